@@ -1,0 +1,170 @@
+package tree
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// step is one page on the way from the root to an entry.
+type step struct {
+	page []byte
+	row  uint64 // meaningless for the root
+	at   int    // offset of the entry taken
+}
+
+// startPath makes t.path ready for a descent.
+func (t *Tree) startPath() {
+	t.path = slices.Grow(t.path[:0], t.height+1)[:t.height+1]
+	t.path[t.height].page = t.root
+}
+
+// follow extends t.path through the branch entry at offset at.
+func (t *Tree) follow(level, at int) {
+	s := &t.path[level]
+	s.at = at
+	row := entryAt(s.page, at).child(s.page)
+	t.path[level-1] = step{page: t.read(row), row: row}
+}
+
+// seekRank points t.path at the entry of a rank, which must be below limit.
+func (t *Tree) seekRank(rank, limit int) {
+	if rank < 0 || rank >= limit {
+		panic(fmt.Sprintf("tree: rank %d is out of range with %d entries", rank, t.count))
+	}
+	t.startPath()
+	for level := t.height; level > 0; level-- {
+		var at int
+		at, rank = findRank(t.path[level].page, level, rank)
+		t.follow(level, at)
+	}
+	t.path[0].at, _ = findRank(t.path[0].page, 0, rank)
+}
+
+// seekKey points t.path at the place where key is or belongs.
+func (t *Tree) seekKey(key []byte) (rank int, found bool) {
+	t.startPath()
+	for level := t.height; level > 0; level-- {
+		page := t.path[level].page
+		at, e := 0, entryAt(page, 0)
+		for e.end < len(page) {
+			next := entryAt(page, e.end)
+			if t.compare(next.key(page), key) > 0 {
+				break
+			}
+			rank += e.count(page)
+			at, e = e.end, next
+		}
+		t.follow(level, at)
+	}
+	leaf, at := t.path[0].page, 0
+	for at < len(leaf) {
+		e := entryAt(leaf, at)
+		if order := t.compare(e.key(leaf), key); order >= 0 {
+			found = order == 0
+			break
+		}
+		at = e.end
+		rank++
+	}
+	t.path[0].at = at
+	return rank, found
+}
+
+func (t *Tree) compare(stored field, key []byte) int {
+	if stored.spilled {
+		return t.compareSpilled(stored, key)
+	}
+	return bytes.Compare(stored.data, key)
+}
+
+// current returns the leaf entry that t.path points at, and its page.
+func (t *Tree) current() (entry, []byte) {
+	leaf := t.path[0]
+	return entryAt(leaf.page, leaf.at), leaf.page
+}
+
+// Get returns the value of key.
+func (t *Tree) Get(key []byte) (value []byte, ok bool) {
+	if _, found := t.seekKey(key); !found {
+		return nil, false
+	}
+	e, leaf := t.current()
+	return t.load(e.value(leaf)), true
+}
+
+// Rank returns the number of keys below key, and whether key is present.
+func (t *Tree) Rank(key []byte) (rank int, found bool) { return t.seekKey(key) }
+
+// At returns the entry of a rank.
+func (t *Tree) At(rank int) (key, value []byte) {
+	t.seekRank(rank, t.count)
+	e, leaf := t.current()
+	return t.load(e.key(leaf)), t.load(e.value(leaf))
+}
+
+// From iterates upwards from the first key at or above key.
+func (t *Tree) From(key []byte) iter.Seq2[[]byte, []byte] {
+	rank, _ := t.seekKey(key)
+	return t.Ascend(rank)
+}
+
+// Ascend iterates upwards from the entry of a rank, if there is one.
+func (t *Tree) Ascend(rank int) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		if 0 <= rank && rank < t.count {
+			t.ascend(t.root, t.height, rank, yield)
+		}
+	}
+}
+
+// Descend iterates downwards from the entry of a rank, if there is one.
+func (t *Tree) Descend(rank int) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		if 0 <= rank && rank < t.count {
+			t.descend(t.root, t.height, rank, yield)
+		}
+	}
+}
+
+func (t *Tree) ascend(page []byte, level, rank int, yield func(key, value []byte) bool) bool {
+	at, rank := findRank(page, level, rank)
+	for at < len(page) {
+		e := entryAt(page, at)
+		if level == 0 {
+			if !yield(t.load(e.key(page)), t.load(e.value(page))) {
+				return false
+			}
+		} else if !t.ascend(t.read(e.child(page)), level-1, rank, yield) {
+			return false
+		}
+		at, rank = e.end, 0
+	}
+	return true
+}
+
+func (t *Tree) descend(page []byte, level, rank int, yield func(key, value []byte) bool) bool {
+	// Entries can only be parsed forwards, so note where each one starts.
+	starts := make([]int32, 0, 128)
+	last, rank := findRank(page, level, rank)
+	for at := 0; at <= last; at = entryAt(page, at).end {
+		starts = append(starts, int32(at))
+	}
+	for _, at := range slices.Backward(starts) {
+		e := entryAt(page, int(at))
+		if level == 0 {
+			if !yield(t.load(e.key(page)), t.load(e.value(page))) {
+				return false
+			}
+			continue
+		}
+		if int(at) < last {
+			rank = e.count(page) - 1
+		}
+		if !t.descend(t.read(e.child(page)), level-1, rank, yield) {
+			return false
+		}
+	}
+	return true
+}
