@@ -1,0 +1,156 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"cairn/encoding/words"
+)
+
+// Directive is one mention of a setting: a line of a file, a flag or a variable.
+type Directive struct {
+	Name string
+	Args []string
+	File string // "" for a flag or a variable
+	Line int
+
+	source source
+}
+
+// Errorf returns an error that says where the directive stands.
+func (d Directive) Errorf(format string, args ...any) error {
+	place := "--" + d.Name
+	switch {
+	case d.source == fromEnvironment:
+		place = variable(d.Name)
+	case d.File != "":
+		place = strings.TrimSuffix(fmt.Sprintf("%s:%d: %s", d.File, d.Line, d.Name), ": ")
+	}
+	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
+}
+
+// variable returns the name of the environment variable for a setting.
+func variable(name string) string {
+	return "CAIRN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+}
+
+// ReadDirectives reads a file in redis.conf syntax. It does not follow includes.
+func ReadDirectives(path string) ([]Directive, error) {
+	lines, err := readLines(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseLines(path, lines)
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func readLines(path string) ([]string, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil || len(content) == 0 {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(lineEnds.Replace(string(content)), "\n"), "\n"), nil
+}
+
+func parseLines(path string, lines []string) ([]Directive, error) {
+	var directives []Directive
+	for i, line := range lines {
+		d := Directive{File: path, Line: i + 1, source: fromFile}
+		if strings.Contains(line, "\x00") {
+			return nil, d.Errorf("the line has a NUL byte; is this a text file?")
+		}
+		if strings.HasPrefix(strings.TrimSpace(line), "#") {
+			continue
+		}
+		split, err := words.SplitString(line)
+		if err != nil {
+			return nil, d.Errorf("%w", err)
+		}
+		if len(split) > 0 {
+			d.Name, d.Args = strings.ToLower(split[0]), split[1:]
+			directives = append(directives, d)
+		}
+	}
+	return directives, nil
+}
+
+// expandIncludes replaces each include by the directives of the files that it
+// names. reading lists the included files that led here.
+func expandIncludes(directives []Directive, reading ...string) ([]Directive, error) {
+	var expanded []Directive
+	for _, d := range directives {
+		if d.Name != "include" {
+			expanded = append(expanded, d)
+			continue
+		}
+		paths, err := includedPaths(d.Args)
+		if err != nil {
+			return nil, d.Errorf("%w", err)
+		}
+		for _, path := range paths {
+			if slices.Contains(reading, path) {
+				return nil, d.Errorf("%s includes itself", path)
+			}
+			included, err := ReadDirectives(path)
+			if err != nil {
+				return nil, d.Errorf("%w", err)
+			}
+			if included, err = expandIncludes(included, append(reading, path)...); err != nil {
+				return nil, err
+			}
+			expanded = append(expanded, included...)
+		}
+	}
+	return expanded, nil
+}
+
+var errArgumentCount = errors.New("wrong number of arguments (quote a value that has spaces, and put a comment on its own line)")
+
+// includedPaths returns the files of an include. A pattern may match none.
+func includedPaths(args []string) ([]string, error) {
+	if len(args) != 1 {
+		return nil, errArgumentCount
+	}
+	if strings.ContainsAny(args[0], "*?[") {
+		return filepath.Glob(args[0])
+	}
+	return args, nil
+}
+
+// parseFlags reads "--name value ..." as redis-server does, and "--name=value".
+// A flag's first value may itself start with two dashes.
+func parseFlags(args []string) ([]Directive, error) {
+	var flags []Directive
+	for _, arg := range args {
+		name, isFlag := strings.CutPrefix(arg, "--")
+		if len(flags) > 0 {
+			last := &flags[len(flags)-1]
+			if !isFlag || len(last.Args) == 0 && last.Name != "save" {
+				last.Args = append(last.Args, arg)
+				continue
+			}
+		}
+		if !isFlag {
+			return nil, fmt.Errorf("unexpected argument %q: settings are given as --name value", arg)
+		}
+		d := Directive{source: fromFlag}
+		if i := strings.IndexAny(name, "= "); i >= 0 {
+			name, d.Args = name[:i], []string{name[i+1:]}
+		}
+		d.Name = strings.ToLower(name)
+		flags = append(flags, d)
+	}
+	return flags, nil
+}
