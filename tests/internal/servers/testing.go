@@ -1,0 +1,110 @@
+package servers
+
+import (
+	"os"
+	"strings"
+	"sync"
+	"testing"
+
+	"cairn/tests/internal/wire"
+)
+
+// buildDir holds the server's binary from the first use of Cairn until Main ends.
+var buildDir string
+
+var buildOnce = sync.OnceValues(func() (_ Program, err error) {
+	if err := statSources(); err != nil {
+		return Program{}, err
+	}
+	if buildDir, err = os.MkdirTemp("", "cairn-build-"); err != nil {
+		return Program{}, err
+	}
+	return BuildCairn(buildDir)
+})
+
+// Main is the TestMain of a package that uses [Cairn].
+func Main(m *testing.M) {
+	defer func() { _ = os.RemoveAll(buildDir) }()
+	m.Run()
+}
+
+// Cairn returns the server built from this checkout. It is built once for a test binary.
+func Cairn(tb testing.TB) Program {
+	tb.Helper()
+	program, err := buildOnce()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return program
+}
+
+// LiveRedis returns [Redis]. Without it the test is skipped, unless CI is true.
+func LiveRedis(tb testing.TB) Program {
+	tb.Helper()
+	_ = os.Getenv("PATH") // so that `go test` does not reuse a skip once Redis is installed
+	program, err := Redis()
+	if err != nil && os.Getenv("CI") == "true" {
+		tb.Fatal(err)
+	} else if err != nil {
+		tb.Skip(err)
+	}
+	return program
+}
+
+// Run starts the program for the length of a test, which fails if the server reports a data race.
+func (p Program) Run(tb testing.TB) *Server {
+	tb.Helper()
+	s, err := p.Start()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		defer s.Close()
+		if log := s.Log(); tb.Failed() || strings.Contains(log, "DATA RACE") {
+			tb.Errorf("log of %s:\n%s", p.Path, log)
+		}
+	})
+	return s
+}
+
+// Client is a connection whose failures end the test.
+type Client struct {
+	*wire.Conn
+	tb testing.TB
+}
+
+// Connect opens a RESP2 connection for the length of a test.
+func (s *Server) Connect(tb testing.TB) Client {
+	tb.Helper()
+	conn, err := wire.Dial(s.Addr, 2)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = conn.Close() })
+	return Client{conn, tb}
+}
+
+// Call runs a command that has to succeed.
+func (c Client) Call(args ...string) wire.Value {
+	c.tb.Helper()
+	reply, err := c.Must(args...)
+	if err != nil {
+		c.tb.Fatal(err)
+	}
+	return reply
+}
+
+// Expect runs a command, if one is given, and checks the next reply against its notation.
+func (c Client) Expect(want string, args ...string) {
+	c.tb.Helper()
+	if len(args) > 0 {
+		if err := c.Send(args); err != nil {
+			c.tb.Fatal(err)
+		}
+	}
+	if got, err := c.Receive(); err != nil {
+		c.tb.Fatalf("%.80q: %v", args, err)
+	} else if got.String() != want {
+		c.tb.Fatalf("%.80q:\n got %.500s\nwant %.500s", args, got, want)
+	}
+}
