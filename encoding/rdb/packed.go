@@ -2,6 +2,7 @@ package rdb
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"strconv"
 )
 
@@ -102,14 +103,14 @@ func (b *block) take(n int) []byte {
 }
 
 // unsigned reads a little-endian integer of n bytes.
-func (b *block) unsigned(n int) int { return int(b.bits(n)) }
+func (b *block) unsigned(n int) int { return int(b.word(n)) }
 
 func (b *block) signed(n int) item {
 	shift := 64 - 8*n
-	return item{integer: int64(b.bits(n)<<shift) >> shift}
+	return item{integer: int64(b.word(n)<<shift) >> shift}
 }
 
-func (b *block) bits(n int) uint64 {
+func (b *block) word(n int) uint64 {
 	var word [8]byte
 	copy(word[:], b.take(n))
 	return binary.LittleEndian.Uint64(word[:])
@@ -158,18 +159,20 @@ func (b *block) listpackItem() (it item) {
 	default:
 		b.damaged()
 	}
-	b.take(backlengthSize(before - len(b.rest)))
+	size, ambiguous := backlengthSize(before - len(b.rest))
+	if ambiguous && len(b.rest) > 0 && b.rest[0] == 0 {
+		size++
+	}
+	b.take(size)
 	return it
 }
 
 // backlengthSize is how many bytes a listpack spends to repeat an item's size
-// after it, at seven bits a byte. Redis moves to the next size one early.
-func backlengthSize(size int) int {
-	n := 1
-	for size > 127 && size >= 1<<(7*n)-1 {
-		n++
-	}
-	return n
+// after it, at seven bits a byte. Where the size just fills two or more of
+// them, servers disagree: Redis 7.0 puts a zero in front and Redis 8.8 does not.
+func backlengthSize(itemSize int) (size int, ambiguous bool) {
+	size = max(1, (bits.Len(uint(itemSize))+6)/7)
+	return size, size > 1 && itemSize == 1<<(7*size)-1
 }
 
 func (b *block) ziplistItem() item {
@@ -221,6 +224,9 @@ func (b *block) shortOrLongLength() int {
 type listpackBuilder struct {
 	items []byte
 	count int
+
+	padded    bool // write an ambiguous backlength as Redis 7.0 does
+	ambiguous bool // one was written the other way
 }
 
 func (l *listpackBuilder) reset() { l.items, l.count = l.items[:0], 0 }
@@ -254,8 +260,13 @@ func (l *listpackBuilder) text(p []byte) {
 
 func (l *listpackBuilder) finishItem(start int) {
 	size := len(l.items) - start
+	n, ambiguous := backlengthSize(size)
+	if ambiguous && l.padded {
+		n++
+	}
+	l.ambiguous = l.ambiguous || ambiguous && !l.padded
 	more := byte(0) // set in all but the first byte, because it is read backwards
-	for i := backlengthSize(size) - 1; i >= 0; i-- {
+	for i := n - 1; i >= 0; i-- {
 		l.items = append(l.items, byte(size>>(7*i))&0x7F|more)
 		more = 0x80
 	}

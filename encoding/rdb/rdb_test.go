@@ -248,6 +248,9 @@ func TestWriterUsesTheOldestVersion(t *testing.T) {
 	)
 	timedHash := func(e *Encoder) { e.Hash(5, counted(Field{Deadline: 9}, Field{})) }
 	active := stream(func(_ *S, _ *G, c *C) { c.ActiveAt = -1 })
+	ambiguous := stream(func(s *S, _ *G, _ *C) {
+		s.Entries = slices.Values([]Entry{{s.LastID, [][]byte{nil, make([]byte, 1<<14-1-5)}}})
+	})
 	for i, c := range []struct {
 		limit, want Version // a want of 0 means refusal
 		write       func(*Encoder)
@@ -258,6 +261,8 @@ func TestWriterUsesTheOldestVersion(t *testing.T) {
 		{14, 10, stream(func(s *S, _ *G, _ *C) { s.EntriesAdded = 5 }), "EntriesAdded:5"},
 		{14, 11, active, `consumer "" 0 -1`},
 		{9, 9, active, `consumer "" 0 0`},
+		{14, 11, ambiguous, "Length:1"},
+		{10, 9, ambiguous, "Length:1"},
 		{14, 12, timedHash, `""=""@9 ""=""@0`},
 		{80, 80, timedHash, `""=""@9 ""=""@0`},
 		{11, 0, timedHash, ""},

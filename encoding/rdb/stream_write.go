@@ -170,6 +170,8 @@ func (e *Encoder) streamNodes(entries iter.Seq[Entry]) {
 	e.length(count)
 
 	fill = nodeFill{}
+	padded := !e.limit.has(VersionActiveTime)
+	node.head.padded, node.body.padded = padded, padded
 	for entry := range entries {
 		if fill.add(entry) {
 			if node.writeTo(e); e.err != nil {
@@ -180,6 +182,9 @@ func (e *Encoder) streamNodes(entries iter.Seq[Entry]) {
 		node.add(entry)
 	}
 	node.writeTo(e)
+	if node.head.ambiguous || node.body.ambiguous { // better refused by Redis 7.0 than misread
+		e.needed = max(e.needed, VersionActiveTime)
+	}
 }
 
 type nodeBuilder struct {
