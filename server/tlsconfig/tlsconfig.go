@@ -34,7 +34,7 @@ func Server(live *config.Live) (*tls.Config, error) {
 			return nil
 		}
 		if err := load(next); err != nil {
-			return fmt.Errorf("Unable to update TLS configuration: %w", err) //nolint:staticcheck // Clients know these words from Redis.
+			return fmt.Errorf("Unable to update TLS configuration: %w", err)
 		}
 		return nil
 	})
