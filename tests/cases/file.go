@@ -140,18 +140,6 @@ func parseStep(number int, text string) (*Step, error) {
 
 func (s *Step) parseMark(mark string) (err error) {
 	switch name, value, _ := strings.Cut(mark, "="); name {
-	case "@unordered":
-		s.rule.Order = wire.Unordered
-	case "@pairs":
-		s.rule.Order = wire.Pairs
-	case "@deep":
-		s.rule.Order = wire.Deep
-	case "@shape":
-		s.rule.Detail = wire.Shape
-	case "@kind":
-		s.rule.Detail = wire.KindOnly
-	case "@within":
-		s.rule.Within, err = strconv.ParseFloat(value, 64)
 	case "@differs":
 		s.differs = true
 	case "@on":
@@ -165,7 +153,7 @@ func (s *Step) parseMark(mark string) (err error) {
 	case "@blocks":
 		s.send, s.blocks = true, true
 	default:
-		err = fmt.Errorf("unknown mark %s", mark)
+		err = s.rule.ParseMark(mark)
 	}
 	return err
 }

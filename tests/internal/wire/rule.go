@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -33,6 +34,27 @@ type Rule struct {
 	Order  Order
 	Detail Detail
 	Within float64 // how far apart two numbers may be
+}
+
+// ParseMark applies a mark such as `@unordered` or `@within=5` to the rule.
+func (r *Rule) ParseMark(mark string) (err error) {
+	switch name, value, _ := strings.Cut(mark, "="); name {
+	case "@unordered":
+		r.Order = Unordered
+	case "@pairs":
+		r.Order = Pairs
+	case "@deep":
+		r.Order = Deep
+	case "@shape":
+		r.Detail = Shape
+	case "@kind":
+		r.Detail = KindOnly
+	case "@within":
+		r.Within, err = strconv.ParseFloat(value, 64)
+	default:
+		err = fmt.Errorf("unknown mark %s", mark)
+	}
+	return err
 }
 
 // Match reports whether two replies are the same under the rule.
