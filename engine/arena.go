@@ -1,0 +1,83 @@
+package engine
+
+import "sync"
+
+const (
+	chunkBytes     = 64 << 10
+	maxArenaChunks = 8
+)
+
+var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
+// arena is the memory of one transaction. An ordinary transaction fits in a few
+// pooled chunks and allocates nothing. A huge one overflows to the heap, where
+// the collector frees what it has finished with.
+type arena struct {
+	chunks []*[chunkBytes]byte
+	free   []byte
+}
+
+// alloc returns an empty slice with room for n bytes.
+func (a *arena) alloc(n int) []byte {
+	if n > len(a.free) || a.free == nil {
+		if n > chunkBytes || len(a.chunks) == maxArenaChunks {
+			return make([]byte, 0, n)
+		}
+		chunk := chunks.Get().(*[chunkBytes]byte)
+		a.chunks, a.free = append(a.chunks, chunk), chunk[:]
+	}
+	b := a.free[:0:n]
+	a.free = a.free[n:]
+	return b
+}
+
+// Clone returns a copy of b that is never nil.
+func (a *arena) Clone(b []byte) []byte { return append(a.alloc(len(b)), b...) }
+
+func (a *arena) reset() {
+	for _, chunk := range a.chunks {
+		chunks.Put(chunk)
+	}
+	a.chunks, a.free = emptied(a.chunks), nil
+}
+
+// maxKept is the most elements that a pooled transaction keeps room for.
+const maxKept = 1024
+
+// emptied returns s ready for reuse, pinning nothing.
+func emptied[T any](s []T) []T {
+	if cap(s) > maxKept {
+		return nil
+	}
+	clear(s)
+	return s[:0]
+}
+
+// emptiedMap returns m ready for reuse. Clearing costs a map's largest size
+// ever, so a map that grew large is replaced.
+func emptiedMap[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil || len(m) > maxKept/8 {
+		return map[K]V{}
+	}
+	clear(m)
+	return m
+}
+
+// slab hands out the first values of a transaction without allocating.
+type slab[T any] struct {
+	values [64]T
+	used   int
+}
+
+func (s *slab[T]) new() *T {
+	if s.used == len(s.values) {
+		return new(T)
+	}
+	s.used++
+	return &s.values[s.used-1]
+}
+
+func (s *slab[T]) reset() {
+	clear(s.values[:s.used])
+	s.used = 0
+}

@@ -1,0 +1,129 @@
+package engine
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"cairn/encoding"
+)
+
+// formatFile holds the format version. It is a file of its own so that a
+// directory can be refused before Pebble has touched it.
+const formatFile = "CAIRN_FORMAT"
+
+// Exists reports whether dir holds a store.
+func Exists(dir string) bool {
+	_, err := vfs.Default.Stat(vfs.Default.PathJoin(dir, formatFile))
+	return err == nil
+}
+
+func (s *Store) openDirectory() (err error) {
+	disk, dir := s.options.FS, s.options.Dir
+	if err := disk.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if s.dirLock, err = pebble.LockDirectory(dir, disk); errors.Is(err, fs.ErrPermission) {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("the data directory %s is in use by another process: %w", dir, err)
+	}
+	if err := checkFormat(disk, dir); err != nil {
+		return err
+	}
+	s.fs = &walFS{FS: disk, dir: dir}
+	if err := s.fs.recover(s.log); err != nil {
+		return err
+	}
+	options := s.pebbleOptions(s.fs)
+	options.Lock = s.dirLock
+	if s.db, err = pebble.Open(dir, options); err != nil {
+		return fmt.Errorf("open %s: %w", dir, err)
+	}
+	return s.SetDurability(s.options.Durability)
+}
+
+func checkFormat(disk vfs.FS, dir string) error {
+	file, err := disk.Open(disk.PathJoin(dir, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return writeFormat(disk, dir)
+	} else if err != nil {
+		return err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, 64))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	switch version, err := strconv.Atoi(string(bytes.TrimSpace(text))); {
+	case err != nil || version < 1:
+		return fmt.Errorf("%s in %s is damaged: it holds %q, not a format version", formatFile, dir, text)
+	case version > encoding.FormatVersion:
+		return fmt.Errorf("%s holds data of format %d, newer than the format %d that this Cairn reads; upgrade Cairn",
+			dir, version, encoding.FormatVersion)
+	}
+	return nil
+}
+
+func writeFormat(disk vfs.FS, dir string) error {
+	text := fmt.Appendf(nil, "%d\n", encoding.FormatVersion)
+	return errors.Join(writeFile(disk, dir, formatFile, bytes.NewReader(text)), syncDir(disk, disk.PathDir(dir)))
+}
+
+// writeFile replaces a file atomically and durably.
+func writeFile(disk vfs.FS, dir, name string, content io.Reader) error {
+	path := disk.PathJoin(dir, name)
+	file, err := disk.Create(path+".new", vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := disk.Rename(path+".new", path); err != nil {
+		return err
+	}
+	return syncDir(disk, dir)
+}
+
+func syncDir(disk vfs.FS, dir string) error {
+	handle, err := disk.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(handle.Sync(), handle.Close())
+}
+
+var seedKey = encoding.PrefixStore.Named("seed")
+
+func (s *Store) loadSeed() error {
+	stored, err := get(s.db, seedKey)
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		stored = make([]byte, 8)
+		_, _ = rand.Read(stored) // it never fails
+		if err := s.db.Set(seedKey, stored, pebble.Sync); err != nil {
+			return err
+		}
+	}
+	seed, err := parseUint64(stored)
+	s.seed = encoding.Seed(seed)
+	return err
+}
+
+func parseUint64(stored []byte) (uint64, error) {
+	if len(stored) != 8 {
+		return 0, encoding.ErrCorrupt
+	}
+	return binary.BigEndian.Uint64(stored), nil
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"cairn/encoding"
+)
+
+var (
+	// ErrWrongType says that a key holds another type than the command needs.
+	ErrWrongType = errors.New("the key holds another type")
+	// ErrNameTooLong says that a key or member name exceeds [MaxNameBytes].
+	ErrNameTooLong = fmt.Errorf("a key or member name is longer than the limit of %d bytes", MaxNameBytes)
+)
+
+// Key is a Redis key as a transaction sees it, whether or not it exists. An
+// expired key does not.
+type Key struct {
+	Value
+	db       int
+	database *database
+
+	row     row             // the stored record, as of the last settle
+	settled encoding.Record // the same, decoded
+
+	remembered    bool // in txn.keys
+	unsettled     bool // in txn.changed
+	emptied       bool // owes a "del" event
+	journaledStep uint32
+	heldBodyBytes int
+}
+
+// keyOverheadBytes is about what a remembered key costs beyond its row.
+const keyOverheadBytes = 320
+
+// Key looks up a key for a command that may change it. All lookups of one name
+// give the same handle.
+func (t *Txn) Key(db int, name []byte) *Key {
+	k := t.Peek(db, name)
+	k.remember()
+	return k
+}
+
+// Read looks up a key whose content a command reports. It counts a hit or a
+// miss, and raises the "keymiss" event.
+func (t *Txn) Read(db int, name []byte) *Key {
+	k := t.Peek(db, name)
+	if k.exists {
+		t.hits++
+	} else {
+		t.misses++
+		k.Notify(ClassKeyMiss, "keymiss")
+	}
+	return k
+}
+
+// Peek is Read without statistics or event. Unlike Key, both remember a handle
+// only once it is changed, so a command may read any number of keys. Such a
+// handle must not be changed after the same name has been looked up again.
+func (t *Txn) Peek(db int, name []byte) *Key {
+	k := t.lookup(t.databases[db], name)
+	k.db = db
+	k.expire()
+	return k
+}
+
+func (t *Txn) lookup(in *database, name []byte) *Key {
+	t.Hold(name)
+	key := t.Alloc(encoding.KeyHeaderBytes + len(name))
+	key = encoding.AppendKey(key, in.generation, t.store.seed.KeyPosition(name), name)
+	if k := t.keys[string(key)]; k != nil {
+		return k
+	}
+	k := t.keySlab.new()
+	k.txn, k.key, k.database, k.row.key = t, k, in, key
+	if k.row.value, k.row.exists = t.readStored(key); k.row.exists {
+		t.check(k.settled.Parse(k.row.value))
+		k.record, k.exists = k.settled, true
+	}
+	return k
+}
+
+// gone reports whether a record has expired, itself or with its last field.
+func (t *Txn) gone(r *encoding.Record) bool { return t.Expired(r.Deadline) || t.Expired(r.Lapse) }
+
+func (k *Key) expire() {
+	t := k.txn
+	switch {
+	case !t.gone(&k.record):
+	case !t.RemovesExpired():
+		k.exists, k.record = false, encoding.Record{}
+	case t.Expired(k.record.Deadline):
+		k.Delete()
+		t.expiredKeys++
+		k.Notify(ClassExpired, "expired")
+	default:
+		kinds[k.record.Type].Expire(k, math.MaxInt)
+	}
+}
+
+// Name returns the key's name.
+func (k *Key) Name() []byte { return k.row.key[encoding.KeyHeaderBytes:] }
+
+// As returns the key's value for use as the given type, or ErrWrongType. If the
+// key does not exist, the value is empty, and saving it creates the key.
+func (k *Key) As(kind encoding.Type) (*Value, error) {
+	if k.record.Type != kind {
+		if k.exists {
+			return nil, ErrWrongType
+		}
+		k.record = encoding.Record{Type: kind}
+	}
+	return &k.Value, nil
+}
+
+// Overwrite drops the key's value and deadline, whatever its type, and returns
+// an empty value of the given type, which the caller must save.
+func (k *Key) Overwrite(kind encoding.Type) *Value {
+	k.modify()
+	if k.exists {
+		k.Notify(ClassOverwritten, "overwritten")
+		if k.record.Type != kind {
+			k.Notify(ClassTypeChanged, "type_changed")
+		}
+	}
+	k.record = encoding.Record{Type: kind}
+	return &k.Value
+}
+
+// Set overwrites the key with v, which must exist, belong to no key, and not be
+// used again. The key is left without a deadline.
+func (k *Key) Set(v *Value) {
+	k.Overwrite(v.record.Type).Adopt(v.record.Body)
+	k.record.ID, k.record.Due, k.record.Lapse = v.record.ID, v.record.Due, v.record.Lapse
+}
+
+// Take deletes the key and returns its value, for Set on another key.
+func (k *Key) Take() *Value {
+	taken := &Value{txn: k.txn, exists: k.exists, record: k.record}
+	k.Delete()
+	return taken
+}
+
+// Delete removes the key, in constant time, and reports whether it existed. It
+// raises no event.
+func (k *Key) Delete() bool {
+	existed := k.exists
+	k.Clear()
+	k.emptied = false
+	return existed
+}
+
+// Deadline returns when the key expires, or zero.
+func (k *Key) Deadline() Millis { return k.record.Deadline }
+
+// SetDeadline sets when an existing key expires. Zero means never.
+func (k *Key) SetDeadline(deadline Millis) {
+	k.modify()
+	k.record.Deadline = deadline
+}
+
+// Touch counts as a change for WATCH and client caches, and changes nothing.
+func (k *Key) Touch() { k.modify() }
+
+func (k *Key) remember() {
+	if k.remembered {
+		return
+	}
+	t := k.txn
+	if t.keys[string(k.row.key)] != nil {
+		panic("engine: a key is changed through two handles")
+	}
+	t.keys[asString(k.row.key)], k.remembered = k, true
+	t.hold(k.row.size() + keyOverheadBytes)
+}
+
+// modify comes before every change to the key or its rows.
+func (k *Key) modify() {
+	t := k.txn
+	k.unsettle()
+	if k.journaledStep != t.step && !t.silent {
+		k.journaledStep = t.step
+		t.record(Change{Kind: Modified, DB: k.db, Key: k.Name()})
+	}
+}
+
+func (k *Key) unsettle() {
+	if k.unsettled {
+		return
+	}
+	t := k.txn
+	t.Require(Exclusive)
+	if len(k.Name()) > MaxNameBytes {
+		t.Abort(ErrNameTooLong)
+	}
+	k.remember()
+	k.unsettled, t.dirty = true, true
+	t.changed = append(t.changed, k)
+}

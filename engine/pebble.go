@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"cairn/encoding"
+)
+
+const (
+	// separatedBytes is the size from which Pebble keeps a value in a blob
+	// file, where neither compactions nor overwrites have to read it.
+	separatedBytes = 512
+
+	// Level 0 is compacted late, because compaction is most of a write's cost.
+	// Writers are slowed well before Pebble would stop them outright.
+	l0CompactSublevels = 12
+	l0SlowSublevels    = 24
+	l0StopSublevels    = 64
+)
+
+func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
+	o := &pebble.Options{
+		FS:                 fs,
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		Logger:             pebbleLogger{s.log, s.options.Fatal},
+		Merger:             merger,
+		// Pebble charges its memtables to the block cache.
+		CacheSize:                   s.budget.BlockCacheBytes + memtableCount*s.budget.MemtableBytes,
+		MemTableSize:                uint64(s.budget.MemtableBytes),
+		MemTableStopWritesThreshold: memtableCount,
+		L0CompactionThreshold:       l0CompactSublevels,
+		L0StopWritesThreshold:       l0StopSublevels,
+		LBaseMaxBytes:               8 * s.budget.MemtableBytes,
+		MaxOpenFiles:                16384,
+		FlushDelayDeleteRange:       5 * time.Second,
+		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.NumCPU()/2) },
+		EventListener: &pebble.EventListener{
+			// Without this listener, one bad block would end the process.
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				s.stats.Corruptions.Add(1)
+				s.log.Error("a data file is damaged", "file", info.Path, "cause", info.Details)
+			},
+			BackgroundError: func(err error) { s.log.Error("storage work failed", "cause", err) },
+		},
+	}
+	o.TargetFileSizes[0] = max(s.budget.MemtableBytes/4, 2<<20)
+	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
+	o.Experimental.EnableColumnarBlocks = func() bool { return true }
+	// Reads must not start compactions: cold reads would rewrite the store.
+	o.Experimental.ReadSamplingMultiplier = -1
+	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled:               true,
+			MinimumSize:           separatedBytes,
+			MaxBlobReferenceDepth: 64,
+			RewriteMinimumAge:     10 * time.Second,
+			TargetGarbageRatio:    0.25,
+		}
+	}
+	return o
+}
+
+// merger sums the changes to a database's counts.
+var merger = &pebble.Merger{
+	Name: "cairn.v1",
+	Merge: func(_, value []byte) (pebble.ValueMerger, error) {
+		sum := new(countsMerger)
+		return sum, sum.MergeNewer(value)
+	},
+}
+
+type countsMerger struct{ sum encoding.Counts }
+
+func (m *countsMerger) MergeNewer(value []byte) error {
+	change, err := encoding.ParseCounts(value)
+	m.sum.Add(change)
+	return err
+}
+
+func (m *countsMerger) MergeOlder(value []byte) error { return m.MergeNewer(value) }
+
+func (m *countsMerger) Finish(bool) ([]byte, io.Closer, error) { return m.sum.Append(nil), nil, nil }
+
+type pebbleLogger struct {
+	log   *slog.Logger
+	fatal func(error)
+}
+
+func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debug(fmt.Sprintf(format, args...)) }
+func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
+func (l pebbleLogger) Fatalf(format string, args ...any) { l.fatal(fmt.Errorf(format, args...)) }

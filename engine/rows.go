@@ -1,0 +1,215 @@
+package engine
+
+import (
+	"bytes"
+	"iter"
+	"unsafe"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/tidwall/btree"
+
+	"cairn/engine/cache"
+)
+
+// row is a write that has not been committed.
+type row struct {
+	key, value []byte
+	exists     bool
+	cached     bool   // whether rows of its kind are read through the cache
+	owner      *owner // of a member row
+}
+
+// rowOverheadBytes is about what a row costs beyond its key and value.
+const rowOverheadBytes = 128
+
+func (r *row) size() int { return len(r.key) + len(r.value) + rowOverheadBytes }
+
+// overlay holds a transaction's writes, one row for each stored key, so that a
+// row written many times is committed once.
+type overlay struct {
+	rows  []*row
+	byKey map[string]*row // member and meta rows; records are found by their Key
+	// ordered holds rows[:sorted]. Few transactions read ranges, so it is
+	// brought up to date only when one does.
+	ordered *btree.BTreeG[*row]
+	sorted  int
+}
+
+func (o *overlay) reset() {
+	*o = overlay{rows: emptied(o.rows), byKey: emptiedMap(o.byKey)}
+}
+
+// view returns the rows in key order, unaffected by rows added later.
+func (o *overlay) view() *btree.BTreeG[*row] {
+	if o.ordered == nil {
+		less := func(a, b *row) bool { return bytes.Compare(a.key, b.key) < 0 }
+		o.ordered = btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+	}
+	for _, r := range o.rows[o.sorted:] {
+		o.ordered.Set(r)
+	}
+	o.sorted = len(o.rows)
+	return o.ordered.Copy()
+}
+
+// asString views bytes that will not change as a map key.
+func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// write puts or deletes a member or meta row.
+func (t *Txn) write(key, value []byte, exists bool, own *owner) {
+	r, grown := t.overlay.byKey[string(key)], 0
+	if r == nil {
+		r = t.rowSlab.new()
+		r.key, r.cached, r.owner = t.arena.Clone(key), true, own
+		t.overlay.byKey[asString(r.key)] = r
+		t.overlay.rows = append(t.overlay.rows, r)
+		grown = r.size()
+	}
+	grown += len(value) - len(r.value)
+	r.value, r.exists = t.arena.Clone(value), exists
+	t.hold(grown)
+	if own.isFresh() {
+		if t.unspilled += int64(grown); t.unspilled > spillBytes {
+			t.spill()
+		}
+	}
+}
+
+// writeBlind puts or deletes a row that no transaction reads by key. It takes
+// over key and value.
+func (t *Txn) writeBlind(key, value []byte, exists bool) {
+	r := t.rowSlab.new()
+	r.key, r.value, r.exists = key, value, exists
+	t.overlay.rows = append(t.overlay.rows, r)
+}
+
+// read returns a member or meta row as the transaction sees it.
+func (t *Txn) read(key []byte, own *owner) ([]byte, bool) {
+	if r := t.overlay.byKey[string(key)]; r != nil {
+		if !r.exists {
+			return nil, false
+		}
+		return r.value, true
+	}
+	if !own.isFresh() {
+		return t.readStored(key)
+	}
+	if !own.spilled {
+		return nil, false
+	}
+	value, err := get(t.store.db, key)
+	t.check(err)
+	return value, value != nil
+}
+
+// readStored returns a committed row. The transaction holds its key's lock, or
+// else reads from a snapshot, which the cache knows nothing of.
+func (t *Txn) readStored(key []byte) ([]byte, bool) {
+	if t.snapshot != nil {
+		return t.fetch(key)
+	}
+	known, hit := t.store.cache.Get(key, &t.arena)
+	if !hit {
+		known.Value, known.Exists = t.fetch(key)
+		t.store.cache.Put(key, cache.Row{Value: known.Value, Exists: known.Exists})
+	}
+	if !known.Exists {
+		return nil, false
+	}
+	return known.Value, true
+}
+
+// fetch reads a row from Pebble. It uses an iterator because Get ignores the
+// last level's bloom filters, which makes every new key cost a disk read.
+func (t *Txn) fetch(key []byte) ([]byte, bool) {
+	if t.probe == nil {
+		var err error
+		t.probe, err = t.reader().NewIter(&pebble.IterOptions{UseL6Filters: true})
+		t.check(err)
+	}
+	if !t.probe.SeekPrefixGE(key) {
+		t.check(t.probe.Error())
+		return nil, false
+	}
+	value, err := t.probe.ValueAndErr()
+	t.check(err)
+	return t.arena.Clone(value), true
+}
+
+func (t *Txn) closeProbe() {
+	if t.probe != nil {
+		_ = t.probe.Close() // fetch has reported any error already
+		t.probe = nil
+	}
+}
+
+func (t *Txn) reader() pebble.Reader {
+	if t.snapshot != nil {
+		return t.snapshot
+	}
+	return t.store.db
+}
+
+// lazyValue is the value of the row that a scan is at. It is fetched only on
+// request, because a large one lies in another file.
+type lazyValue struct {
+	pending []byte
+	stored  *pebble.Iterator
+}
+
+func (t *Txn) load(v lazyValue) []byte {
+	if v.stored == nil {
+		return v.pending
+	}
+	value, err := v.stored.ValueAndErr()
+	t.check(err)
+	return value
+}
+
+// scan yields the rows in [lower, upper): those in from, if it is not nil,
+// under the transaction's own writes.
+func (t *Txn) scan(from pebble.Reader, lower, upper []byte) iter.Seq2[[]byte, lazyValue] {
+	return func(yield func([]byte, lazyValue) bool) {
+		if bytes.Compare(lower, upper) >= 0 {
+			return
+		}
+		var stored *pebble.Iterator
+		if from != nil {
+			var err error
+			stored, err = from.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
+			t.check(err)
+			defer func() { _ = stored.Close() }() // Error has been checked
+			stored.First()
+		}
+		// storedBefore yields the stored rows below key, and skips one at key.
+		storedBefore := func(key []byte) bool {
+			if stored == nil {
+				return true
+			}
+			for ; stored.Valid(); stored.Next() {
+				order := bytes.Compare(stored.Key(), key)
+				if order > 0 {
+					break
+				}
+				if order < 0 && !yield(stored.Key(), lazyValue{stored: stored}) {
+					return false
+				}
+			}
+			t.check(stored.Error())
+			return true
+		}
+		more := true
+		if len(t.overlay.rows) > 0 {
+			t.overlay.view().Ascend(&row{key: lower}, func(r *row) bool {
+				if bytes.Compare(r.key, upper) >= 0 {
+					return false
+				}
+				more = storedBefore(r.key) && (!r.exists || yield(r.key, lazyValue{pending: r.value}))
+				return more
+			})
+		}
+		if more {
+			storedBefore(upper)
+		}
+	}
+}
