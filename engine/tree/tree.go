@@ -125,6 +125,9 @@ func (t *Tree) AppendHeader(dst []byte) []byte {
 	return append(dst, t.root...)
 }
 
+// MaxHeaderBytes bounds the size of the header.
+func (t *Tree) MaxHeaderBytes() int { return 4*binary.MaxVarintLen64 + len(t.root) }
+
 // Header is AppendHeader into the tree's own memory.
 func (t *Tree) Header() []byte {
 	t.header = t.AppendHeader(t.header[:0])
