@@ -1,0 +1,75 @@
+package set
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"cairn/encoding"
+	"cairn/engine"
+)
+
+// Collect returns a saved set of the given names. It belongs to no key and may
+// be larger than memory. If it is not empty, [engine.Key.Set] can publish it.
+func Collect(txn *engine.Txn, names iter.Seq[[]byte]) *Set {
+	s := Of(txn.NewValue(encoding.Set))
+	for name := range names {
+		s.Add(name)
+	}
+	s.Save()
+	return &s
+}
+
+// Concat yields the members of each set in turn. Collect makes that a union.
+func Concat(sets []*Set) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for _, s := range sets {
+			for name := range s.All() {
+				if !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Intersect yields the members that all of the sets have. It walks the smallest.
+func Intersect(sets []*Set) iter.Seq[[]byte] {
+	sets = slices.SortedStableFunc(slices.Values(sets), bySize)
+	return sets[0].filter(sets[1:], true)
+}
+
+// addCost is about how many lookups take as long as adding to a scratch set.
+const addCost = 4
+
+// Subtract yields the members of the first set that none of the others has.
+func Subtract(sets []*Set) iter.Seq[[]byte] {
+	first := sets[0]
+	// Asking many small sets about every member would cost more than uniting them.
+	var small, others []*Set
+	for _, s := range sets[1:] {
+		if s.Len() < first.Len()/addCost {
+			small = append(small, s)
+		} else {
+			others = append(others, s)
+		}
+	}
+	if len(small) > 1 {
+		small = []*Set{Collect(first.value.Txn(), Concat(small))}
+	}
+	return first.filter(append(others, small...), false)
+}
+
+// filter yields the members for which each of the others' Has gives want.
+func (s *Set) filter(others []*Set, want bool) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for name := range s.All() {
+			rejected := slices.ContainsFunc(others, func(other *Set) bool { return other.Has(name) != want })
+			if !rejected && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+func bySize(a, b *Set) int { return cmp.Compare(a.Len(), b.Len()) }
