@@ -1,0 +1,66 @@
+package zset
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"cairn/encoding"
+	"cairn/engine"
+)
+
+func init() {
+	engine.Register(encoding.ZSet, engine.Kind{Encoding: encodingName, Check: check})
+}
+
+func encodingName(v *engine.Value) string {
+	if v.Body()[0] == formLarge {
+		return "skiplist"
+	}
+	return "listpack"
+}
+
+// check audits the tree, that it agrees with the by-name rows, and that the
+// value has no other rows.
+func check(v *engine.Value) error {
+	if body := v.Body(); len(body) < 2 || body[0] > formLarge {
+		return errors.New("the sorted set is empty or of no known form")
+	}
+	s := Of(v)
+	defer s.Close()
+	owned, err := s.order.Check()
+	switch {
+	case err != nil:
+		return err
+	case s.large:
+		owned += s.Len()
+	case owned > 0:
+		return errors.New("a small sorted set has pages")
+	}
+	if err := s.checkMembers(); err != nil {
+		return err
+	}
+	stored := 0
+	for range v.RowKeys(nil, nil) {
+		stored++
+	}
+	if stored != owned {
+		return fmt.Errorf("the sorted set accounts for %d rows, and has %d", owned, stored)
+	}
+	return nil
+}
+
+// checkMembers finds each member of the tree by its name. A name that is in the
+// tree twice has two scores, so one of them will not match.
+func (s *Set) checkMembers() error {
+	for key, value := range s.order.Ascend(0) {
+		if len(key) < scoreBytes {
+			return fmt.Errorf("the tree key %q has no score", key)
+		}
+		name, score := member(key, value)
+		if byName, ok := s.Score(name); !ok || byName != score || math.Signbit(byName) != math.Signbit(score) {
+			return fmt.Errorf("member %.40q is ordered by score %v, which its name does not lead to", name, score)
+		}
+	}
+	return nil
+}
