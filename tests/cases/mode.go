@@ -95,6 +95,10 @@ func (c *Case) wantReply(s *Step, mode *Mode) wire.Value {
 		} else if v.IsNil() && scripted {
 			v.Kind = wire.NilBulk
 		}
+		// In a RESP3 script a null becomes Lua's nil, which ends an array.
+		if end := slices.IndexFunc(v.Items, wire.Value.IsNil); end >= 0 && scripted && mode.protocol == 3 && v.Kind == wire.Array {
+			v.Items = v.Items[:end]
+		}
 		return v
 	})
 }
