@@ -64,17 +64,7 @@ func (p Program) Start() (*Server, error) {
 }
 
 // Launch starts a stopped or killed server again on the same directory.
-func (s *Server) Launch() (err error) {
-	// A port found free can be taken by another process before the server binds it.
-	for range 3 {
-		if err = s.launchOnce(); err == nil || !strings.Contains(s.Log(), "already in use") {
-			break
-		}
-	}
-	return err
-}
-
-func (s *Server) launchOnce() error {
+func (s *Server) Launch() error {
 	port, err := FreePort()
 	if err != nil {
 		return err
@@ -108,14 +98,19 @@ func (s *Server) launchOnce() error {
 	return fmt.Errorf("%s did not start (%w):\n%s", s.program.Path, s.exitErr, s.Log())
 }
 
+// answers reports whether the port is served by this very process, with its data loaded.
+// A server that wants a password cannot say which process it is.
 func (s *Server) answers() bool {
 	conn, err := wire.Dial(s.Addr, 2)
 	if err != nil {
 		return false
 	}
 	defer conn.Close()
-	reply, err := conn.Do("PING")
-	return err == nil && (reply.Text == "PONG" || strings.HasPrefix(reply.Text, "NOAUTH"))
+	if reply, err := conn.Do("PING"); err != nil || reply.Text != "PONG" {
+		return strings.HasPrefix(reply.Text, "NOAUTH")
+	}
+	pid, err := conn.Info("server", "process_id")
+	return err == nil && pid == strconv.Itoa(s.Pid())
 }
 
 // Running reports whether the process is alive.
@@ -185,11 +180,22 @@ func (s *Server) Log() string {
 
 func (s *Server) logPath() string { return filepath.Join(s.root, "log") }
 
-// FreePort returns a loopback port that nothing listens on.
+// FreePort returns a loopback port that nothing listens on. It leaves a connection to the port
+// in TIME_WAIT, so for a minute the kernel gives it to nobody else, yet a server can bind it.
 func FreePort() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+	defer listener.Close()
+	client, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return "", err
+	}
+	defer client.Close()
+	accepted, err := listener.Accept()
+	if err != nil {
+		return "", err
+	}
+	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), accepted.Close()
 }

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"cairn/tests/internal/servers"
+)
+
+// conditions are what a suite asks of the servers.
+type conditions struct {
+	memoryMB     int
+	kvrocksSyncs bool
+	cold         bool // table files are kept out of the page cache
+}
+
+// program returns a server by name, set up for the conditions. Cairn keeps its defaults,
+// so it always syncs, and Redis is set to match it.
+func (b *bench) program(name string, c conditions) (servers.Program, error) {
+	switch name {
+	case "cairn":
+		return b.cairn.With("--maxmemory", fmt.Sprint(c.memoryMB, "mb")).With(b.cairnArgs...), nil
+	case "kvrocks":
+		// Its budget is the block cache and two memtables, one being written and one being flushed.
+		memtableMB := min(64, c.memoryMB/8)
+		return servers.Program{Path: "kvrocks", Args: []string{
+			"--bind", "127.0.0.1",
+			"--workers", strconv.Itoa(b.kvrocksWorkers),
+			"--rocksdb.write_buffer_size", strconv.Itoa(memtableMB),
+			"--rocksdb.block_cache_size", strconv.Itoa(c.memoryMB - 2*memtableMB),
+			"--rocksdb.write_options.sync", map[bool]string{true: "yes", false: "no"}[c.kvrocksSyncs],
+		}}, nil
+	case "redis":
+		redis, err := servers.Redis()
+		return redis.With("--appendonly", "yes", "--appendfsync", "always"), err
+	default:
+		return servers.Program{}, fmt.Errorf("unknown server %q", name)
+	}
+}
+
+// withServer starts a server for the length of f.
+func (b *bench) withServer(name string, c conditions, f func(*servers.Server) error) error {
+	program, err := b.program(name, c)
+	if err != nil {
+		return err
+	}
+	server, err := program.Start()
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	if c.cold {
+		done := make(chan struct{})
+		defer close(done)
+		go keepCold(server.Dir, done)
+	}
+	if err := f(server); err != nil {
+		return fmt.Errorf("%s: %w\n%s", name, err, server.Log())
+	}
+	return nil
+}
+
+// keepCold drops the table files under dir from the page cache ten times a second.
+func keepCold(dir string, done <-chan struct{}) {
+	for tick := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case <-done:
+			return
+		case <-tick:
+		}
+		eachFile(dir, func(path string, _ fs.DirEntry) {
+			if ext := filepath.Ext(path); ext == ".sst" || ext == ".blob" {
+				dropFromPageCache(path)
+			}
+		})
+	}
+}
+
+// eachFile passes over files that a compaction removes during the walk.
+func eachFile(dir string, visit func(path string, entry fs.DirEntry)) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			visit(path, entry)
+		}
+		return nil
+	})
+}
+
+func diskMB(dir string) float64 {
+	var total int64
+	eachFile(dir, func(_ string, entry fs.DirEntry) {
+		if info, err := entry.Info(); err == nil {
+			total += info.Size()
+		}
+	})
+	return float64(total) / (1 << 20)
+}
+
+// settle waits, up to a limit, until a server's files stop changing, so that the
+// compactions that a fill leaves behind are not charged to the next workload.
+func settle(dir string, limit time.Duration) {
+	for deadline, before := time.Now().Add(limit), -1.0; time.Now().Before(deadline); time.Sleep(limit / 20) {
+		size := diskMB(dir)
+		if size == before {
+			return
+		}
+		before = size
+	}
+}
+
+var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakMemoryMB returns the most memory that a process has held, or 0 on a system without /proc.
+func peakMemoryMB(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if match := peakResident.FindSubmatch(status); match != nil {
+		return float64(length(match[1])) / (1 << 10)
+	}
+	return 0
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+const canDropPageCache = false
+
+func dropFromPageCache(string) {}
