@@ -1,0 +1,171 @@
+// Package concurrency checks what clients see when they race with each other.
+package concurrency
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+	"golang.org/x/sync/errgroup"
+
+	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
+)
+
+var histories = flag.Int("histories", 10, "concurrent histories to check")
+
+func TestMain(m *testing.M) { servers.Main(m) }
+
+func start(t *testing.T) *servers.Server {
+	t.Helper()
+	return servers.Cairn(t).With("--appendfsync", "no").Run(t)
+}
+
+// state is the model's database: a few strings, empty when absent, and a queue of words.
+type state struct {
+	strings [4]string
+	queue   string
+}
+
+// operation is commands that are sent together and must take effect at one instant.
+type operation struct {
+	commands [][]string
+	// apply returns the notation of the last command's reply.
+	apply func(*state) string
+}
+
+func bulk(text string) string {
+	if text == "" {
+		return "nil"
+	}
+	return wire.Quote(text)
+}
+
+// swapScript declares neither of its keys, so the server learns of them only as it runs.
+const swapScript = `
+	local a, b = redis.call('GET', ARGV[1]), redis.call('GET', ARGV[2])
+	if a and b then redis.call('SET', ARGV[1], b) redis.call('SET', ARGV[2], a) end
+	return a`
+
+// randomOperation returns an operation that writes nothing but value.
+func randomOperation(random *rand.Rand, value string) operation {
+	order := random.Perm(len(state{}.strings))
+	i, j := order[0], order[1]
+	a, b := strconv.Itoa(i), strconv.Itoa(j)
+	one := func(args ...string) [][]string { return [][]string{args} }
+	operations := []operation{
+		{one("GET", a), func(s *state) string { return bulk(s.strings[i]) }},
+		{one("MGET", a, b), func(s *state) string { return "[" + bulk(s.strings[i]) + " " + bulk(s.strings[j]) + "]" }},
+		{one("MSET", a, value, b, value), func(s *state) string {
+			s.strings[i], s.strings[j] = value, value
+			return "+OK"
+		}},
+		{one("GETSET", a, value), func(s *state) (reply string) {
+			reply, s.strings[i] = bulk(s.strings[i]), value
+			return reply
+		}},
+		{one("RENAME", a, b), func(s *state) string {
+			if s.strings[i] == "" {
+				return `-"ERR no such key"`
+			}
+			s.strings[i], s.strings[j] = "", s.strings[i]
+			return "+OK"
+		}},
+		{one("DBSIZE"), func(s *state) string {
+			return strconv.Itoa(len(slices.DeleteFunc(append(slices.Clone(s.strings[:]), s.queue), func(v string) bool { return v == "" })))
+		}},
+		{one("FLUSHDB"), func(s *state) string {
+			*s = state{}
+			return "+OK"
+		}},
+		{one("EVAL", swapScript, "0", a, b), func(s *state) string {
+			reply := bulk(s.strings[i])
+			if s.strings[i] != "" && s.strings[j] != "" {
+				s.strings[i], s.strings[j] = s.strings[j], s.strings[i]
+			}
+			return reply
+		}},
+		{[][]string{{"MULTI"}, {"GETDEL", a}, {"RPUSH", "queue", value}, {"EXEC"}}, func(s *state) string {
+			old := s.strings[i]
+			s.strings[i], s.queue = "", s.queue+value+" "
+			return fmt.Sprintf("[%s %d]", bulk(old), strings.Count(s.queue, " "))
+		}},
+		{one("BLPOP", "queue", "0.002"), func(s *state) string {
+			if s.queue == "" {
+				return "nilarray"
+			}
+			var head string
+			head, s.queue, _ = strings.Cut(s.queue, " ")
+			return fmt.Sprintf(`["queue" %q]`, head)
+		}},
+	}
+	return operations[random.IntN(len(operations))]
+}
+
+var model = porcupine.Model{
+	Init: func() any { return state{} },
+	Step: func(before, input, output any) (bool, any) {
+		s := before.(state)
+		reply := input.(operation).apply(&s)
+		return reply == output, s
+	},
+}
+
+func TestHistoriesAreLinearizable(t *testing.T) {
+	const clients, operationsEach = 5, 100
+	server := servers.Cairn(t).Run(t)
+	var conns []servers.Client
+	for range clients {
+		conns = append(conns, server.Connect(t))
+	}
+	for seed := range uint64(*histories) {
+		conns[0].Call("FLUSHALL")
+		history, epoch := make([]porcupine.Operation, clients*operationsEach), time.Now()
+		var group errgroup.Group
+		for client, conn := range conns {
+			group.Go(func() error {
+				random := rand.New(rand.NewPCG(seed, uint64(client)))
+				for n := client * operationsEach; n < (client+1)*operationsEach; n++ {
+					op, called := randomOperation(random, fmt.Sprint("v", n)), time.Since(epoch)
+					replies, err := conn.Pipeline(op.commands...)
+					if err != nil {
+						return err
+					}
+					history[n] = porcupine.Operation{
+						ClientId: client, Input: op, Output: replies[len(replies)-1].String(),
+						Call: int64(called), Return: int64(time.Since(epoch)),
+					}
+				}
+				return nil
+			})
+		}
+		if err := group.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		if result, info := porcupine.CheckOperationsVerbose(model, history, time.Minute); result != porcupine.Ok {
+			t.Fatalf("seed %d: %s; the longest order that fits ends near:\n%s", seed, result, describe(history, info))
+		}
+	}
+}
+
+// describe lists the operations around the point where the checker got stuck.
+func describe(history []porcupine.Operation, info porcupine.LinearizationInfo) string {
+	const context = 20
+	fitted := 0
+	for _, order := range info.PartialLinearizations()[0] {
+		fitted = max(fitted, len(order))
+	}
+	slices.SortFunc(history, func(a, b porcupine.Operation) int { return int(a.Call - b.Call) })
+	var out strings.Builder
+	for _, op := range history[max(0, fitted-context):min(len(history), fitted+context/2)] {
+		fmt.Fprintf(&out, "client %d, %d-%d µs: %.12q => %s\n",
+			op.ClientId, op.Call/1000, op.Return/1000, op.Input.(operation).commands, op.Output)
+	}
+	return out.String()
+}
