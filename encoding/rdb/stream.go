@@ -13,7 +13,7 @@ func (id ID) compare(other ID) int {
 //
 //	{ Entry } StreamInfo
 //	{ Group { Pending } { Consumer { Owned } } { Released } }
-//	[ { Produced } Idempotency ]
+//	[ Retention { Produced } ProducedCounts ]
 type StreamPart interface{ streamPart() }
 
 // Entry is a stream entry. Fields alternates names and values.
@@ -62,21 +62,22 @@ type Produced struct {
 	ID              ID
 }
 
-// Idempotency holds a stream's settings and counters for idempotent producers.
-type Idempotency struct {
-	Seconds, MaxSize  uint64
-	Added, Duplicates uint64
-}
+// Retention says for how long, and how many, records of each producer are kept.
+type Retention struct{ Seconds, MaxSize uint64 }
 
-func (Entry) streamPart()       {}
-func (StreamInfo) streamPart()  {}
-func (Group) streamPart()       {}
-func (Pending) streamPart()     {}
-func (Consumer) streamPart()    {}
-func (Owned) streamPart()       {}
-func (Released) streamPart()    {}
-func (Produced) streamPart()    {}
-func (Idempotency) streamPart() {}
+// ProducedCounts counts a stream's idempotent additions, and the repeats that were stopped.
+type ProducedCounts struct{ Added, Duplicates uint64 }
+
+func (Entry) streamPart()          {}
+func (StreamInfo) streamPart()     {}
+func (Group) streamPart()          {}
+func (Pending) streamPart()        {}
+func (Consumer) streamPart()       {}
+func (Owned) streamPart()          {}
+func (Released) streamPart()       {}
+func (Produced) streamPart()       {}
+func (Retention) streamPart()      {}
+func (ProducedCounts) streamPart() {}
 
 // Entries are stored in nodes, each a listpack under the id of its first entry:
 //

@@ -156,7 +156,7 @@ func (s *streamReader) consumer() {
 }
 
 func (s *streamReader) idempotency() {
-	settings := Idempotency{Seconds: s.in.length(), MaxSize: s.in.length()}
+	s.emit(Retention{Seconds: s.in.length(), MaxSize: s.in.length()})
 	for range s.in.each {
 		s.first = s.in.string(s.first)
 		for range s.in.each {
@@ -164,6 +164,5 @@ func (s *streamReader) idempotency() {
 			s.emit(Produced{Producer: s.first, Token: s.second, ID: s.id()})
 		}
 	}
-	settings.Added, settings.Duplicates = s.in.length(), s.in.length()
-	s.emit(settings)
+	s.emit(ProducedCounts{Added: s.in.length(), Duplicates: s.in.length()})
 }

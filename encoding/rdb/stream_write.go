@@ -14,7 +14,8 @@ type StreamSource struct {
 
 	// Idempotent says that the stream has producers, or settings or counters of its own.
 	Idempotent bool
-	Idempotency
+	Retention
+	ProducedCounts
 	Producers Counted[ProducerSource]
 }
 
