@@ -64,21 +64,21 @@ func TestGoRedis(t *testing.T) {
 			ctx, addr := start(t)
 			db := redis.NewClient(&redis.Options{Addr: addr, Protocol: protocol, DB: 1})
 			defer db.Close()
-			for name, test := range map[string]func(*testing.T, context.Context, *redis.Client){
+			for name, test := range map[string]func(context.Context, *testing.T, *redis.Client){
 				"sessions": sessions, "leaderboard": leaderboard, "optimistic locking": optimisticLocking,
 				"rate limiter": rateLimiter, "job queue": jobQueue, "consumer group": consumerGroup,
 				"expiry events": expiryEvents,
 			} {
 				t.Run(name, func(t *testing.T) {
 					check(t, db.FlushDB(ctx).Err())
-					test(t, ctx, db)
+					test(ctx, t, db)
 				})
 			}
 		})
 	}
 }
 
-func sessions(t *testing.T, ctx context.Context, db *redis.Client) {
+func sessions(ctx context.Context, t *testing.T, db *redis.Client) {
 	var want []string
 	_, err := db.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for i := range 500 {
@@ -91,20 +91,16 @@ func sessions(t *testing.T, ctx context.Context, db *redis.Client) {
 		return nil
 	})
 	check(t, err)
-	var found []string
 	keys := db.Scan(ctx, 0, "session:*", 25).Iterator()
-	for keys.Next(ctx) {
-		found = append(found, keys.Val())
-	}
+	found := slices.Sorted(keys.Vals(ctx))
 	check(t, keys.Err())
-	slices.Sort(found)
 	equal(t, found, want)
 	equal(t, db.HGetAll(ctx, "session:007").Val(), map[string]string{"user": "7", "token": "\x00\xff"})
 	equal(t, db.HPersist(ctx, "session:007", "user", "token").Val(), []int64{-1, 1})
 	equal(t, errors.Is(db.Get(ctx, "missing").Err(), redis.Nil), true)
 }
 
-func leaderboard(t *testing.T, ctx context.Context, db *redis.Client) {
+func leaderboard(ctx context.Context, t *testing.T, db *redis.Client) {
 	together(t, 4, func(int) error {
 		_, err := db.TxPipelined(ctx, func(pipe redis.Pipeliner) error {
 			for player := range 300 {
@@ -118,7 +114,7 @@ func leaderboard(t *testing.T, ctx context.Context, db *redis.Client) {
 	equal(t, db.ZRank(ctx, "board", "150").Val(), 150)
 }
 
-func optimisticLocking(t *testing.T, ctx context.Context, db *redis.Client) {
+func optimisticLocking(ctx context.Context, t *testing.T, db *redis.Client) {
 	const workers, each = 4, 25
 	increment := func(tx *redis.Tx) error {
 		n, err := tx.Get(ctx, "n").Int()
@@ -142,7 +138,7 @@ func optimisticLocking(t *testing.T, ctx context.Context, db *redis.Client) {
 	equal(t, db.Get(ctx, "n").Val(), strconv.Itoa(workers*each))
 }
 
-func rateLimiter(t *testing.T, ctx context.Context, db *redis.Client) {
+func rateLimiter(ctx context.Context, t *testing.T, db *redis.Client) {
 	script, allowed := redis.NewScript(takeToken), make([]int, 40)
 	together(t, len(allowed), func(i int) (err error) {
 		allowed[i], err = script.Run(ctx, db, []string{"limit"}, 15).Int()
@@ -151,7 +147,7 @@ func rateLimiter(t *testing.T, ctx context.Context, db *redis.Client) {
 	equal(t, len(slices.DeleteFunc(allowed, func(n int) bool { return n == 0 })), 15)
 }
 
-func jobQueue(t *testing.T, ctx context.Context, db *redis.Client) {
+func jobQueue(ctx context.Context, t *testing.T, db *redis.Client) {
 	const workers, each = 4, 50
 	together(t, 2*workers, func(i int) error {
 		for n := range each {
@@ -173,7 +169,7 @@ func jobQueue(t *testing.T, ctx context.Context, db *redis.Client) {
 	equal(t, db.Exists(ctx, "waiting").Val(), 0)
 }
 
-func consumerGroup(t *testing.T, ctx context.Context, db *redis.Client) {
+func consumerGroup(ctx context.Context, t *testing.T, db *redis.Client) {
 	const workers, each = 3, 50
 	check(t, db.XGroupCreateMkStream(ctx, "orders", "billing", "$").Err())
 	var billed sync.Map
@@ -206,7 +202,7 @@ func consumerGroup(t *testing.T, ctx context.Context, db *redis.Client) {
 }
 
 // expiryEvents waits for a key and a field that nobody touches to announce their end.
-func expiryEvents(t *testing.T, ctx context.Context, db *redis.Client) {
+func expiryEvents(ctx context.Context, t *testing.T, db *redis.Client) {
 	check(t, db.ConfigSet(ctx, "notify-keyspace-events", "Exh").Err())
 	events := db.PSubscribe(ctx, "__keyevent@1__:*expired")
 	defer events.Close()
