@@ -16,7 +16,7 @@ import (
 func TestMain(m *testing.M) { servers.Main(m) }
 
 func TestApps(t *testing.T) {
-	for program, interpreter := range map[string]string{"bullmq.js": "node", "scan-iterators.js": "node", "rq_jobs.py": "python3"} {
+	for program, interpreter := range map[string]string{"bullmq.js": "node", "scan-iterators.js": "node", "sessions.js": "node", "rq_jobs.py": "python3"} {
 		t.Run(program, func(t *testing.T) {
 			server := servers.Cairn(t).Run(t)
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

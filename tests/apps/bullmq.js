@@ -1,43 +1,96 @@
-// Plain, delayed, prioritised, retried and dependent jobs through BullMQ.
+// Plain, prioritised, delayed, retried, limited, repeated and dependent jobs through BullMQ.
+// Usage: node bullmq.js HOST:PORT
 import assert from "node:assert/strict";
 import { FlowProducer, Queue, QueueEvents, Worker } from "bullmq";
 
 const [host, port] = process.argv[2].split(":");
-const options = { connection: { host, port: Number(port) } };
+const connection = { host, port: Number(port) };
 
-const queue = new Queue("work", options);
-const events = new QueueEvents("work", options);
-const flows = new FlowProducer(options);
-await events.waitUntilReady();
+// Runs scenario with a queue, its events, and a function that starts a worker.
+async function withQueue(name, scenario) {
+  const queue = new Queue(name, { connection });
+  const events = new QueueEvents(name, { connection, lastEventId: "0" });
+  const open = [queue, events];
+  const work = (processor, options = {}, from = name) => {
+    const worker = new Worker(from, processor, { connection, ...options });
+    worker.on("error", assert.ifError);
+    open.unshift(worker);
+  };
+  const finished = (jobs) => Promise.all(jobs.map((job) => job.waitUntilFinished(events)));
+  events.setMaxListeners(0);
+  queue.setMaxListeners(0);
+  await scenario({ queue, work, finished });
+  await queue.obliterate({ force: true });
+  for (const resource of open) await resource.close();
+}
 
-const handlers = {
-  square: (job) => job.data.n ** 2,
-  flaky: (job) => {
-    if (job.attemptsMade < 2) throw new Error("not yet");
-    return job.attemptsMade;
-  },
-  sum: async (job) => Object.values(await job.getChildrenValues()).reduce((a, b) => a + b),
-};
-const workers = [1, 2].map(() => new Worker("work", async (job) => handlers[job.name](job), { ...options, concurrency: 8 }));
-
-const numbers = Array.from({ length: 300 }, (_, n) => n);
-const variants = [{}, { delay: 50 }, { priority: 5 }];
-const squares = await queue.addBulk(numbers.map((n) => ({ name: "square", data: { n }, opts: variants[n % 3] })));
-const flaky = await queue.add("flaky", {}, { attempts: 3, backoff: 10 });
-const hopeless = await queue.add("flaky", {}, { attempts: 2 });
-const flow = await flows.add({
-  name: "sum",
-  queueName: "work",
-  children: [3, 4].map((n) => ({ name: "square", queueName: "work", data: { n } })),
+await withQueue("once", async ({ queue, work, finished }) => {
+  const runs = Array(500).fill(0);
+  for (let i = 0; i < 3; i++) work(async ({ data }) => (runs[data.n]++, data.n * 2), { concurrency: 8 });
+  const jobs = await queue.addBulk(runs.map((_, n) => ({ name: "double", data: { n } })));
+  assert.deepEqual(await finished(jobs), runs.map((_, n) => n * 2));
+  assert.ok(runs.every((count) => count === 1));
+  assert.deepEqual(await queue.getJobCounts("completed", "waiting", "active"), { completed: 500, waiting: 0, active: 0 });
+  assert.equal((await queue.clean(0, 100, "completed")).length, 100);
+  assert.ok((await queue.getWorkers()).length > 0);
 });
 
-for (const [n, job] of squares.entries()) assert.equal(await job.waitUntilFinished(events), n ** 2);
-assert.equal(await flaky.waitUntilFinished(events), 2);
-await assert.rejects(hopeless.waitUntilFinished(events), /not yet/);
-assert.equal(await flow.job.waitUntilFinished(events), 25);
-assert.deepEqual(await queue.getJobCounts("completed", "failed", "active"), { completed: 304, failed: 1, active: 0 });
+// Priorities and delays are packed into scores near 2^53.
+await withQueue("order", async ({ queue, work, finished }) => {
+  const order = [];
+  const jobs = [];
+  for (const [name, priority] of [["d", 2097151], ["e", 2097151], ["b", 2], ["c", 2], ["a", 1]]) {
+    jobs.push(await queue.add(name, {}, { priority }));
+  }
+  work(async (job) => order.push(job.name));
+  await finished(jobs);
+  const start = Date.now();
+  await finished([await queue.add("f", {}, { delay: 200 })]);
+  assert.ok(Date.now() - start >= 200);
+  assert.equal(order.join(""), "abcdef");
+});
 
-await Promise.all([...workers, events, flows].map((part) => part.close()));
-await queue.obliterate();
-assert.equal(await queue.getJob(flaky.id), undefined);
-await queue.close();
+await withQueue("retries", async ({ queue, work, finished }) => {
+  work(async (job) => {
+    await job.log(`attempt ${job.attemptsMade}`);
+    await job.updateProgress({ attempt: job.attemptsMade });
+    if (job.attemptsMade < 2) throw new Error("not yet");
+    return { text: "é/😀" };
+  });
+  const job = await queue.add("flaky", {}, { attempts: 3, backoff: { type: "exponential", delay: 20 } });
+  assert.deepEqual(await finished([job]), [{ text: "é/😀" }]);
+  assert.equal((await queue.getJobLogs(job.id)).count, 3);
+  await assert.rejects(finished([await queue.add("doomed", {})]), /not yet/);
+  assert.equal(await queue.getFailedCount(), 1);
+});
+
+await withQueue("control", async ({ queue, work, finished }) => {
+  await queue.pause();
+  const first = await queue.add("x", {}, { deduplication: { id: "same" } });
+  const second = await queue.add("x", {}, { deduplication: { id: "same" } });
+  assert.equal(second.id, first.id);
+  const more = await queue.addBulk([1, 2, 3].map(() => ({ name: "y", data: {} })));
+  work(async () => Date.now(), { limiter: { max: 2, duration: 200 } });
+  await queue.resume();
+  const times = await finished([first, ...more]);
+  assert.ok(times[3] - times[0] >= 100);
+});
+
+await withQueue("schedule", async ({ queue, work }) => {
+  await queue.upsertJobScheduler("tick", { every: 100 });
+  let ticks = 0;
+  await new Promise((resolve) => work(async () => ++ticks === 3 && resolve()));
+  assert.equal(await queue.getJobSchedulersCount(), 1);
+  assert.ok(await queue.removeJobScheduler("tick"));
+});
+
+// A child"s script moves its parent, whose keys it reads from the child"s hash.
+await withQueue("parents", async ({ work, finished }) => {
+  const flow = new FlowProducer({ connection });
+  work(async ({ data }) => data.n, { concurrency: 4 }, "children");
+  work(async (job) => Object.values(await job.getChildrenValues()).reduce((a, b) => a + b));
+  const children = [1, 2, 3, 4].map((n) => ({ name: "part", queueName: "children", data: { n } }));
+  const { job } = await flow.add({ name: "sum", queueName: "parents", children });
+  assert.deepEqual(await finished([job]), [10]);
+  await flow.close();
+});
