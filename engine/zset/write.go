@@ -134,68 +134,47 @@ func (s *Set) Remove(name []byte) bool {
 	return true
 }
 
+const (
+	// copyCost is about how many deletions cost as much as copying one member.
+	copyCost = 4
+	// stepMembers is how many members leave the tree at a time.
+	stepMembers = 4096
+)
+
 // RemoveRange removes the members in a span.
 func (s *Set) RemoveRange(span Span) {
 	switch {
 	case span.Len() == 0:
 		return
-	case span.Len() == s.Len():
-		s.value.DropRows()
-		s.order.Close()
-		s.openTree(nil)
 	case !s.large:
 		s.order.DeleteRange(span.From, span.To)
-	case s.betterRebuilt(span):
+	case span.Len() > copyCost*(s.Len()-span.Len()):
 		s.rebuildWithout(span)
 	default:
-		for name := range s.Range(span, false) {
-			s.byName().Delete(name)
+		edit := s.value.BulkEdit()
+		for left := span.Len(); left > 0; left -= stepMembers {
+			step := Span{span.From, span.From + min(left, stepMembers)}
+			for name := range s.Range(step, false) {
+				s.byName().Delete(name)
+				edit.Step()
+			}
+			s.order.DeleteRange(step.From, step.To)
 		}
-		s.order.DeleteRange(span.From, span.To)
 	}
 	s.changed = true
 }
 
-const (
-	// A transaction holds each deletion in memory until it commits, at a cost
-	// of about deletionBytes beyond the name.
-	deletionBytes    = 192
-	maxDeletionBytes = 64 << 20
-	// copyCost is about how many deletions cost as much as copying one member.
-	copyCost = 8
-)
-
-// betterRebuilt reports whether copying what lies outside a span is cheaper
-// than deleting what lies inside, or the only way to stay within memory.
-func (s *Set) betterRebuilt(span Span) bool {
-	switch {
-	case span.Len() <= maxDeletionBytes/engine.MaxNameBytes:
-		return false
-	case span.Len() > copyCost*(s.Len()-span.Len()):
-		return true
-	}
-	held := 0
-	for name := range s.Range(span, false) {
-		if held += deletionBytes + len(name); held > maxDeletionBytes {
-			return true
-		}
-	}
-	return false
-}
-
-// rebuildWithout copies the members outside a span to fresh rows, which the
-// engine writes out as they come, and leaves the old rows to the reclaimer.
+// rebuildWithout copies the members outside a span to new rows, and leaves the
+// old ones to the reclaimer.
 func (s *Set) rebuildWithout(span Span) {
-	s.Save()
-	before := *s.value
-	s.value.DropRows()
-	old := Of(&before)
-	defer old.Close()
+	kept := New(s.value.Txn())
+	defer kept.Close()
+	kept.enlarge()
+	kept.Copy(s, Span{0, span.From})
+	kept.Copy(s, Span{span.To, s.Len()})
+	s.value.Replace(kept.value)
 	s.order.Close()
-	s.openTree(nil)
-	for _, kept := range [...]Span{{0, span.From}, {span.To, old.Len()}} {
-		s.Copy(old, kept)
-	}
+	s.openTree(kept.order.AppendHeader(nil))
 }
 
 // Copy adds a span of another set's members, none of which the set may have.

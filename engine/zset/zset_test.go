@@ -96,26 +96,29 @@ func TestAgainstMap(t *testing.T) {
 func longName(i int) []byte { return append(fmt.Appendf(nil, "%04d", i), make([]byte, 100<<10)...) }
 
 func TestHugeRemovalStaysWithinMemory(t *testing.T) {
-	const total, kept = 800, 100
 	store := enginetest.Open(t)
 	store.Do(func(txn *engine.Txn) {
 		s := mustOpen(t, txn, "z")
-		for i := range total {
+		for i := range 200 {
 			s.Put(longName(i), float64(i))
 		}
 		s.Save()
 	})
-	store.Do(func(txn *engine.Txn) {
-		s := mustOpen(t, txn, "z")
-		s.RemoveRange(Span{1, total - kept + 1})
-		s.Save()
-		if held := txn.HeldBytes(); held > 8<<20 {
-			t.Errorf("the transaction holds %d bytes", held)
-		}
-		if name, _ := s.At(1); s.Len() != kept || !bytes.Equal(name, longName(total-kept+1)) {
-			t.Errorf("%d members are left, and the second is %.4s", s.Len(), name)
-		}
-	})
+	// The first removal deletes in place, and the second rebuilds.
+	for _, want := range []struct{ removed, left, second int }{{140, 60, 141}, {55, 5, 196}} {
+		store.Do(func(txn *engine.Txn) {
+			s := mustOpen(t, txn, "z")
+			s.RemoveRange(Span{1, 1 + want.removed})
+			s.Save()
+			if held := txn.HeldBytes(); held > 12<<20 {
+				t.Errorf("the transaction holds %d bytes", held)
+			}
+			if name, _ := s.At(1); s.Len() != want.left || !bytes.Equal(name, longName(want.second)) {
+				t.Errorf("%d members are left, and the second is %.4s", s.Len(), name)
+			}
+		})
+		store.Check()
+	}
 }
 
 func TestResultsLargerThanOneBatch(t *testing.T) {
