@@ -90,8 +90,7 @@ func (k *Key) Notify(class Class, event string, fields ...[]byte) {
 		change := Change{Kind: Event, DB: k.db, Key: k.Name(), Event: event}
 		if t.Wants(ClassFields) {
 			for _, field := range fields {
-				change.Fields = append(change.Fields, t.Clone(field))
-				t.hold(len(field))
+				change.Fields = append(change.Fields, t.Keep(field))
 			}
 		}
 		t.record(change)

@@ -119,14 +119,30 @@ func (k *Key) As(kind encoding.Type) (*Value, error) {
 // an empty value of the given type, which the caller must save.
 func (k *Key) Overwrite(kind encoding.Type) *Value {
 	k.modify()
-	if k.exists {
+	k.notifyOverwritten(k.Type(), kind)
+	k.record = encoding.Record{Type: kind}
+	return &k.Value
+}
+
+func (k *Key) notifyOverwritten(old, kind encoding.Type) {
+	if old != encoding.None {
 		k.Notify(ClassOverwritten, "overwritten")
-		if k.record.Type != kind {
+		if old != kind {
 			k.Notify(ClassTypeChanged, "type_changed")
 		}
 	}
-	k.record = encoding.Record{Type: kind}
-	return &k.Value
+}
+
+// Supplant is Set for a value that arrives whole, as by RENAME or RESTORE. Redis
+// reports such a key as new, then the command's own events, which notify raises,
+// and only then what was overwritten.
+func (k *Key) Supplant(v *Value, deadline Millis, notify func()) {
+	old := k.Type()
+	k.Delete()
+	k.Set(v)
+	k.SetDeadline(deadline)
+	notify()
+	k.notifyOverwritten(old, k.Type())
 }
 
 // Set overwrites the key with v, which must exist, belong to no key, and not be

@@ -193,6 +193,9 @@ func (s *Store) SetLimits(limits Limits) { s.limits.Store(&limits) }
 // expired keys and fields are hidden but not removed.
 func (s *Store) SetFollowing(following bool) { s.following.Store(following) }
 
+// Following reports whether another server decides expiry.
+func (s *Store) Following() bool { return s.following.Load() }
+
 // PauseSweeping stops or resumes the removal of expired keys that nobody reads.
 func (s *Store) PauseSweeping(paused bool) { s.sweepPaused.Store(paused) }
 

@@ -62,8 +62,12 @@ type attempt struct {
 	hits, misses, expiredKeys, expiredFields int64
 }
 
-// ErrTooLarge is the cause of a transaction that outgrew [Budget.TxnBytes].
-var ErrTooLarge = errors.New("the transaction is too large")
+var (
+	// ErrTooLarge is the cause of a transaction that outgrew [Budget.TxnBytes].
+	ErrTooLarge = errors.New("the transaction is too large")
+	// ErrStorage is the cause of a transaction that met a failed or damaged read.
+	ErrStorage = errors.New("storage failure")
+)
 
 // Begin starts a transaction. The caller must call End.
 func (s *Store) Begin() *Txn {
@@ -135,7 +139,7 @@ func (t *Txn) Err() error { return t.failure }
 
 func (t *Txn) check(err error) {
 	if err != nil {
-		t.Abort(fmt.Errorf("storage failure: %w", err))
+		t.Abort(fmt.Errorf("%w: %w", ErrStorage, err))
 	}
 }
 
@@ -241,6 +245,13 @@ func (t *Txn) Alloc(n int) []byte { return t.arena.alloc(n) }
 
 // Clone returns a copy of b that is valid until the transaction ends.
 func (t *Txn) Clone(b []byte) []byte { return t.arena.Clone(b) }
+
+// Keep is Clone for bytes that pile up until the transaction ends, such as the
+// messages that a script publishes. They count towards its size.
+func (t *Txn) Keep(b []byte) []byte {
+	t.hold(len(b) + changeBytes)
+	return t.Clone(b)
+}
 
 // CountExpiredFields adds to the statistic of expired hash fields.
 func (t *Txn) CountExpiredFields(n int) { t.expiredFields += int64(n) }

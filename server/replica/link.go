@@ -75,7 +75,9 @@ func (l *link) send(args ...string) error {
 // refusal is an error reply from the source.
 type refusal struct{ command, reply string }
 
-func (r *refusal) Error() string { return fmt.Sprintf("the source refused %s: %.200q", r.command, r.reply) }
+func (r *refusal) Error() string {
+	return fmt.Sprintf("the source refused %s: %.200q", r.command, r.reply)
+}
 
 // reply reads a one-line reply to command, past any keep-alive newlines.
 func (l *link) reply(command string) (string, error) {

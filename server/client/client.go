@@ -1,0 +1,256 @@
+// Package client holds what the server knows about one connection, and moves
+// bytes to and from it.
+package client
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"cairn/server/resp"
+)
+
+// Flags are the states that a client can be in.
+type Flags uint32
+
+// The states.
+const (
+	RESP3 Flags = 1 << iota
+	// Unauthenticated holds the client to the small limits that AUTH needs.
+	Unauthenticated
+	Running
+	InMulti
+	WatchBroken
+	Blocked
+	Subscribed
+	Tracking
+	TrackingBroadcast
+	TrackingRedirectBroken
+	Monitor
+	NoEvict
+	NoTouch
+	// RepliesOff drops every reply, and SkipNextReply the next command's.
+	RepliesOff
+	SkipNextReply
+	// Closing closes the connection once the current reply has been sent.
+	Closing
+)
+
+// Client is one connection. Its own goroutine runs its commands and does all
+// the reading; the atomic fields are there so that others may look.
+type Client struct {
+	ID      int64
+	Created time.Time
+	// Conn is nil for the server's own clients, whose replies are discarded.
+	Conn net.Conn
+
+	Name, LibName, LibVersion, User Text
+	// LastCommand and LastActive (in Unix milliseconds) change once a batch.
+	LastCommand atomic.Pointer[string]
+	LastActive  atomic.Int64
+	DB          atomic.Int32
+
+	Channels, Patterns, ShardChannels atomic.Int32
+	Queued, Watched                   atomic.Int32
+	QueuedBytes                       atomic.Int64
+	// Redirect is the client that receives this one's invalidations, or zero.
+	Redirect atomic.Int64
+
+	Commands, BytesIn, BytesOut atomic.Int64
+	QueryBytes, QueryCapacity   atomic.Int64
+
+	registry *Registry
+	flags    atomic.Uint32
+	slots    [maxSlots]atomic.Value
+	in       resp.Framer
+	out      outbox
+
+	parking           sync.Mutex
+	parked, dismissed bool
+}
+
+// Text is a string that one goroutine sets and any may read.
+type Text struct{ text atomic.Pointer[string] }
+
+// Load returns the string, which is empty until it is set.
+func (t *Text) Load() string {
+	if text := t.text.Load(); text != nil {
+		return *text
+	}
+	return ""
+}
+
+// Store sets the string.
+func (t *Text) Store(text string) { t.text.Store(&text) }
+
+// Has reports whether the client is in any of the states.
+func (c *Client) Has(flags Flags) bool { return Flags(c.flags.Load())&flags != 0 }
+
+// Set enters or leaves states.
+func (c *Client) Set(flags Flags, on bool) {
+	if on {
+		c.flags.Or(uint32(flags))
+	} else {
+		c.flags.And(^uint32(flags))
+	}
+}
+
+// Addr returns the peer's address as CLIENT LIST shows it.
+func (c *Client) Addr() string { return c.address(net.Conn.RemoteAddr) }
+
+// LocalAddr returns the address that the peer connected to.
+func (c *Client) LocalAddr() string { return c.address(net.Conn.LocalAddr) }
+
+func (c *Client) address(end func(net.Conn) net.Addr) string {
+	switch {
+	case c.Conn == nil:
+		return ""
+	case c.OnUnixSocket():
+		return c.Conn.LocalAddr().String() + ":0"
+	}
+	return end(c.Conn).String()
+}
+
+// OnUnixSocket reports whether the client came through the Unix socket.
+func (c *Client) OnUnixSocket() bool { return c.Conn != nil && c.Conn.LocalAddr().Network() == "unix" }
+
+// IsLocal reports whether the peer is on this machine.
+func (c *Client) IsLocal() bool {
+	if c.Conn == nil {
+		return true
+	}
+	tcp, isTCP := c.Conn.RemoteAddr().(*net.TCPAddr)
+	return !isTCP || tcp.IP.IsLoopback()
+}
+
+// Kill closes the connection now, dropping unsent replies. Any goroutine may
+// call it, and it does not block.
+func (c *Client) Kill() {
+	c.Set(Closing, true)
+	c.out.close()
+}
+
+// Dismiss makes the client leave after the commands that it is running, once
+// their replies are sent. Any goroutine may call it.
+func (c *Client) Dismiss() {
+	c.parking.Lock()
+	defer c.parking.Unlock()
+	c.Set(Closing, true)
+	c.dismissed = true
+	_ = c.Conn.SetReadDeadline(longAgo)
+}
+
+// Idle returns how long the client has neither sent a command nor had one running.
+func (c *Client) Idle(now time.Time) time.Duration {
+	if c.Has(Running) && !c.Has(Blocked) {
+		return 0
+	}
+	return now.Sub(time.UnixMilli(c.LastActive.Load()))
+}
+
+// longAgo is a deadline that interrupts a read.
+var longAgo = time.Unix(1, 0)
+
+const (
+	maxRequestsAtOnce = 256
+	maxSlots          = 8
+)
+
+// Receive returns the next whole requests, which are valid until it is called
+// again. Replies are sent before it waits for the peer. With a protocol error,
+// it returns the good requests that came before it.
+func (c *Client) Receive() ([]resp.Request, error) {
+	for {
+		c.in.Limits = c.registry.limits.Load().Input
+		c.in.Limits.Unauthenticated = c.Has(Unauthenticated)
+		atOnce := maxRequestsAtOnce
+		if c.in.Limits.Unauthenticated {
+			atOnce = 1 // it may be the AUTH that lifts the limits
+		}
+		if requests, err := c.in.Next(atOnce); len(requests) > 0 || err != nil {
+			return requests, err
+		}
+		// If more is on its way, work on it while these replies wait for the disk.
+		c.out.flush(!c.in.Saturated())
+		if err := c.read(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Client) read() error {
+	n, err := c.in.Fill(c.Conn)
+	used, size := c.in.Buffered()
+	c.BytesIn.Add(int64(n))
+	c.QueryBytes.Store(int64(used))
+	c.QueryCapacity.Store(int64(size))
+	if errors.Is(err, resp.ErrBufferLimit) {
+		c.registry.drop(c, &c.registry.Stats.InputDrops, "client-query-buffer-limit")
+	}
+	return err
+}
+
+// Park holds the client's goroutine until done is true, which it checks after
+// each Wake. It returns os.ErrDeadlineExceeded at the deadline, unless that is
+// zero, and another error if the peer has gone.
+//
+// It goes on reading meanwhile, both to notice a disconnection and because some
+// clients send a whole pipeline before they read anything.
+func (c *Client) Park(deadline time.Time, done func() bool) error {
+	c.out.flush(false)
+	defer c.setParked(false, time.Time{})
+	for {
+		dismissed := c.setParked(true, deadline)
+		if done() {
+			return nil
+		}
+		if dismissed {
+			return io.EOF
+		}
+		if !deadline.IsZero() && !time.Now().Before(deadline) {
+			return os.ErrDeadlineExceeded
+		}
+		if err := c.read(); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			return err
+		}
+	}
+}
+
+func (c *Client) setParked(parked bool, deadline time.Time) (dismissed bool) {
+	c.parking.Lock()
+	defer c.parking.Unlock()
+	if c.parked = parked; !c.dismissed {
+		_ = c.Conn.SetReadDeadline(deadline) // if it is closed, the read says so
+	}
+	return c.dismissed
+}
+
+// Wake makes a parked client check whether it is done.
+func (c *Client) Wake() {
+	c.parking.Lock()
+	defer c.parking.Unlock()
+	if c.parked {
+		_ = c.Conn.SetReadDeadline(longAgo)
+	}
+}
+
+// Slot is a place on every client for one package's state.
+type Slot[T any] struct{ index int32 }
+
+var slotCount atomic.Int32
+
+// NewSlot reserves a place. It is for package-level variables.
+func NewSlot[T any]() Slot[T] { return Slot[T]{slotCount.Add(1) - 1} }
+
+// Get returns the client's state, or nil if none is set.
+func (s Slot[T]) Get(c *Client) *T {
+	state, _ := c.slots[s.index].Load().(*T)
+	return state
+}
+
+// Set replaces the client's state.
+func (s Slot[T]) Set(c *Client, state *T) { c.slots[s.index].Store(state) }

@@ -1,0 +1,302 @@
+package client
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"cairn/engine"
+)
+
+const (
+	// segmentBytes is the size at which a buffer is closed and another begun.
+	segmentBytes = 64 << 10
+	// ownBacklogBytes is the unsent output that any client may have. What it has
+	// beyond that counts against [Limits.SharedBacklogBytes].
+	ownBacklogBytes = 256 << 10
+	// stallTimeout is how long a client may accept nothing while the server
+	// holds a snapshot for it, or is waiting to close it.
+	stallTimeout = time.Minute
+)
+
+// ErrClosed says that a client's output has nowhere to go.
+var ErrClosed = errors.New("the connection is closed")
+
+// outbox is the queue of bytes on their way to a client. Their order is fixed
+// when they are queued, under the locks of the transaction that caused them;
+// they leave when that transaction's ticket is durable.
+//
+// At most one goroutine writes at a time. Usually it is the client's own, with
+// one write that does not block. Only a slow peer, or a message from another
+// client, starts a second goroutine.
+type outbox struct {
+	client *Client
+	raw    syscall.RawConn // nil for TLS, which cannot write without blocking
+
+	mu        sync.Mutex
+	progress  sync.Cond // signalled when size falls or writing ends
+	queue     []*segment
+	spare     []*segment
+	ticket    engine.Ticket
+	size      int64 // bytes queued or being written
+	softSince time.Time
+	writing   bool
+	closed    bool
+
+	// The argument and result of raw's callback, which is made once.
+	unwritten []byte
+	writeOnce func(fd uintptr) bool
+}
+
+// segment is bytes in memory, or else a file that the outbox must close.
+type segment struct {
+	data []byte
+	file io.ReadCloser
+}
+
+var segments = sync.Pool{New: func() any { return new(segment) }}
+
+func (s *segment) release() {
+	if s.file != nil {
+		_ = s.file.Close() // it was only read
+	}
+	if s.data, s.file = s.data[:0], nil; cap(s.data) <= 2*segmentBytes {
+		segments.Put(s)
+	}
+}
+
+func (o *outbox) init(c *Client) {
+	o.client, o.progress.L, o.closed = c, &o.mu, c.Conn == nil
+	if conn, ok := c.Conn.(syscall.Conn); ok {
+		o.raw, _ = conn.SyscallConn()
+		o.writeOnce = func(fd uintptr) bool {
+			if n, err := syscall.Write(int(fd), o.unwritten); err == nil {
+				o.unwritten = o.unwritten[n:]
+			}
+			return true // a blocking write will meet any error again
+		}
+	}
+}
+
+// Reply queues a copy of the client's own reply. It is sent when ticket is
+// durable and the client has nothing more to run.
+func (c *Client) Reply(data []byte, ticket engine.Ticket) { c.out.add(data, nil, ticket) }
+
+// ReplyFrom queues a reply that is too large for memory, and will close it.
+func (c *Client) ReplyFrom(file io.ReadCloser, ticket engine.Ticket) { c.out.add(nil, file, ticket) }
+
+// Push queues a copy of a message, which is sent as soon as ticket is durable.
+// Any goroutine may call it, and it never waits for the peer.
+func (c *Client) Push(data []byte, ticket engine.Ticket) {
+	c.out.add(data, nil, ticket)
+	c.out.flush(false)
+}
+
+// Flush starts sending what is queued, and does not wait.
+func (c *Client) Flush() { c.out.flush(false) }
+
+// Backlog returns the number of bytes in memory that wait to be sent.
+func (c *Client) Backlog() int64 {
+	c.out.mu.Lock()
+	defer c.out.mu.Unlock()
+	return c.out.size
+}
+
+func (o *outbox) add(data []byte, file io.ReadCloser, ticket engine.Ticket) {
+	o.mu.Lock()
+	o.ticket = max(o.ticket, ticket)
+	if n := len(o.queue); n == 0 || file != nil || o.queue[n-1].file != nil || len(o.queue[n-1].data) >= segmentBytes {
+		o.queue = append(o.queue, segments.Get().(*segment))
+	}
+	last := o.queue[len(o.queue)-1]
+	last.data, last.file = append(last.data, data...), file
+	o.resize(len(data))
+	if o.closed {
+		o.discard(o.queue)
+		o.queue = o.queue[:0]
+	}
+	over := o.overLimit()
+	o.mu.Unlock()
+	if registry := o.client.registry; over {
+		registry.drop(o.client, &registry.Stats.OutputDrops, "client-output-buffer-limit")
+	}
+}
+
+func (o *outbox) resize(change int) {
+	before := max(o.size-ownBacklogBytes, 0)
+	o.size += int64(change)
+	if after := max(o.size-ownBacklogBytes, 0); after != before {
+		o.client.registry.backlog.Add(after - before)
+	}
+}
+
+func (o *outbox) discard(queue []*segment) {
+	for _, s := range queue {
+		o.resize(-len(s.data))
+		s.release()
+	}
+	clear(queue)
+}
+
+func (o *outbox) overLimit() bool {
+	limits := o.client.registry.limits.Load()
+	limit := limits.Normal
+	if o.client.Has(Subscribed) || o.size > ownBacklogBytes && o.client.Has(Monitor|Tracking) {
+		limit = limits.PubSub // it receives what it did not ask for
+	}
+	if limit.SoftBytes == 0 || o.size < limit.SoftBytes {
+		o.softSince = time.Time{}
+	} else if o.softSince.IsZero() {
+		o.softSince = time.Now()
+	} else if time.Since(o.softSince) > limit.SoftFor {
+		return !o.closed
+	}
+	return limit.HardBytes != 0 && o.size >= limit.HardBytes && !o.closed
+}
+
+// take returns what is queued, or nil after giving up the role of writer.
+func (o *outbox) take() ([]*segment, engine.Ticket) {
+	queue := o.queue
+	if o.writing = len(queue) > 0; !o.writing {
+		o.progress.Broadcast()
+		return nil, 0
+	}
+	o.queue, o.spare = o.spare[:0], queue
+	return queue, o.ticket
+}
+
+// flush makes sure that the queue is being written. If inline, the caller waits
+// for the disk itself, which saves a goroutine.
+func (o *outbox) flush(inline bool) {
+	o.mu.Lock()
+	if o.writing || len(o.queue) == 0 {
+		o.mu.Unlock()
+		return
+	}
+	queue, ticket := o.take()
+	o.mu.Unlock()
+	sent := 0
+	if first := queue[0]; inline && o.raw != nil && len(queue) == 1 && first.file == nil {
+		o.client.registry.store.Await(ticket)
+		o.unwritten = first.data
+		_ = o.raw.Write(o.writeOnce)
+		sent, o.unwritten = len(first.data)-len(o.unwritten), nil
+		o.client.BytesOut.Add(int64(sent))
+		if sent == len(first.data) {
+			o.mu.Lock()
+			o.discard(queue)
+			queue, ticket = o.take()
+			o.mu.Unlock()
+			sent = 0
+		}
+	}
+	if queue != nil {
+		go o.write(queue, ticket, sent)
+	}
+}
+
+// write sends queue, less its first skip bytes, and whatever is queued after it.
+func (o *outbox) write(queue []*segment, ticket engine.Ticket, skip int) {
+	c := o.client
+	for queue != nil {
+		c.registry.store.Await(ticket)
+		for i, s := range queue {
+			n, err := s.writeTo(c.Conn, skip)
+			c.BytesOut.Add(n)
+			if skip = 0; err != nil {
+				c.Kill()
+			}
+			o.mu.Lock()
+			o.discard(queue[i : i+1])
+			o.progress.Broadcast()
+			o.mu.Unlock()
+		}
+		o.mu.Lock()
+		queue, ticket = o.take()
+		o.mu.Unlock()
+		c.Wake()
+	}
+}
+
+func (s *segment) writeTo(conn net.Conn, skip int) (int64, error) {
+	if s.file != nil {
+		return io.Copy(conn, s.file)
+	}
+	n, err := conn.Write(s.data[skip:])
+	return int64(n), err
+}
+
+func (o *outbox) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		return
+	}
+	o.closed = true
+	o.discard(o.queue)
+	o.queue = o.queue[:0]
+	o.progress.Broadcast()
+	// Closing TLS sends an alert, which could wait for the peer.
+	go func() { _ = o.client.Conn.Close() }()
+}
+
+// Pace holds the client back while it is not reading its replies and others
+// have used up the memory that backlogs share.
+func (c *Client) Pace() {
+	if r := c.registry; r.backlog.Load() > r.limits.Load().SharedBacklogBytes && c.Backlog() > ownBacklogBytes {
+		c.drain(0)
+	}
+}
+
+// Drain waits until the backlog is small. A client that accepts nothing for a
+// minute is dropped.
+func (c *Client) Drain() error {
+	if c.drain(stallTimeout); c.out.isClosed() {
+		return ErrClosed
+	}
+	return nil
+}
+
+func (c *Client) drain(timeout time.Duration) {
+	for c.Backlog() > ownBacklogBytes && !c.out.isClosed() {
+		var deadline time.Time
+		if timeout != 0 {
+			deadline = time.Now().Add(timeout)
+		}
+		moved := c.BytesOut.Load() + c.BytesIn.Load()
+		switch err := c.Park(deadline, func() bool { return c.Backlog() <= ownBacklogBytes }); {
+		case errors.Is(err, io.EOF):
+			c.out.finish() // the peer has stopped sending, but may still read
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			if moved == c.BytesOut.Load()+c.BytesIn.Load() {
+				c.registry.drop(c, &c.registry.Stats.OutputDrops, "it stopped reading a large reply")
+			}
+		case err != nil:
+			c.Kill()
+		}
+	}
+}
+
+func (o *outbox) isClosed() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.closed
+}
+
+// finish waits until everything queued has been sent, or the peer has stalled.
+func (o *outbox) finish() {
+	c := o.client
+	o.flush(true)
+	stalled := time.AfterFunc(stallTimeout, c.Kill)
+	defer stalled.Stop()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for o.writing {
+		o.progress.Wait()
+		stalled.Reset(stallTimeout)
+	}
+}

@@ -1,0 +1,231 @@
+package dispatch
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"cairn/encoding"
+	"cairn/engine"
+	"cairn/server/client"
+	"cairn/server/command"
+)
+
+// waiter is a blocked command.
+//
+// It is served by the client whose write makes that possible, inside that
+// client's transaction, so nothing can come between the two. Whoever serves,
+// retries or cancels a waiter holds the locks of all its keys, which is what
+// makes exactly one of them succeed.
+type waiter struct {
+	*command.Wait
+	request
+	client   *client.Client
+	db       int
+	muted    bool
+	listings []listing
+
+	retryAt   atomic.Int64 // Wait.RetryAt, for the waiter's own goroutine
+	nudged    atomic.Bool  // a key has changed where nobody could serve it
+	done      atomic.Bool
+	interrupt atomic.Pointer[error]
+}
+
+var (
+	blockedOn = client.NewSlot[waiter]()
+
+	errTimedOut  = errors.New("timed out")
+	errUnblocked = command.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+)
+
+// Block implements [command.Host].
+func (s *session) Block(wait *command.Wait) {
+	w := &waiter{Wait: wait, request: request{s.call.Spec, s.call.Args}, client: s.client, db: s.call.DB, muted: s.silenced()}
+	w.retryAt.Store(wait.RetryAt)
+	s.blocked = w
+	s.AfterCommit(func(engine.Ticket) {
+		seen := map[string]bool{}
+		for _, name := range w.Keys {
+			if key := (keyName{w.db, string(name)}); !seen[key.name] {
+				seen[key.name] = true
+				w.listings = append(w.listings, s.waiters.add(key, w))
+			}
+		}
+		blockedOn.Set(s.client, w)
+		s.client.Set(client.Blocked, true)
+	})
+}
+
+// serveWaiters tries the waiters on every key changed since the given point of
+// the journal, and then on the keys that serving those has changed.
+func (s *session) serveWaiters(from int) {
+	type span struct{ from, to int }
+	for todo := []span{{from, s.txn.Mark()}}; len(todo) > 0; todo = todo[1:] {
+		for i := todo[0].from; i < todo[0].to; i++ {
+			for _, key := range s.waiters.affected(&s.txn.Journal()[i]) {
+				k := s.txn.Key(key.db, []byte(key.name))
+				s.waiters.each(key, func(w *waiter) bool {
+					if before := s.txn.Mark(); w.wants(k) && s.serve(w, w.Try) {
+						todo = append(todo, span{before, s.txn.Mark()})
+					}
+					// Once a list or sorted set is used up, the rest wait on.
+					return k.Exists() || w.Type == encoding.None || w.Type == encoding.Stream || !s.served[w]
+				})
+			}
+		}
+	}
+}
+
+// wants reports whether a changed key could serve w. A client that has gone, or
+// has been told to stop waiting, takes nothing.
+func (w *waiter) wants(k *engine.Key) bool {
+	return (w.Type == encoding.None || w.Type == k.Type()) && !w.client.Has(client.Closing) && w.interrupt.Load() == nil
+}
+
+// serve answers w, in the session's transaction, if try can.
+func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (served bool) {
+	for _, name := range w.Keys {
+		s.txn.Hold(name)
+	}
+	if w.done.Load() || s.served[w] {
+		return false
+	}
+	reply := new(replyBuffer)
+	reply.RESP3 = w.client.Has(client.RESP3)
+	reply.Bound(longReplyBytes, func() { s.spill(reply) })
+	c := &command.Call{Spec: w.spec, Args: w.args, DB: w.db, Txn: s.txn, Reply: &reply.Writer, Client: w.client, Host: s}
+	s.answer(c, reply, func(c *command.Call) (err error) {
+		served, err = try(c)
+		served = served || err != nil
+		return err
+	})
+	if !served {
+		if w.retryAt.Swap(w.RetryAt) != w.RetryAt {
+			w.client.Wake()
+		}
+		return false
+	}
+	if s.served == nil {
+		s.served = map[*waiter]bool{}
+	}
+	s.served[w] = true
+	s.AfterCommit(func(ticket engine.Ticket) {
+		if !w.muted {
+			reply.sendSpill(w.client, ticket)
+			w.client.Reply(reply.Bytes(), ticket)
+		}
+		s.release(w)
+	})
+	return true
+}
+
+func (d *Dispatcher) release(w *waiter) {
+	for _, l := range w.listings {
+		d.waiters.remove(l)
+	}
+	w.client.Set(client.Blocked, false)
+	blockedOn.Set(w.client, nil)
+	w.done.Store(true)
+	w.client.Wake()
+}
+
+// wait holds the session until its blocked command has been answered.
+func (s *session) wait() {
+	w := s.blocked
+	s.blocked = nil
+	s.tally()
+	for !w.done.Load() && w.listings != nil {
+		retryAt := w.retryAt.Load()
+		err := s.client.Park(earliest(w.Deadline, retryAt), func() bool {
+			return w.done.Load() || w.nudged.Swap(false) || w.interrupt.Load() != nil || w.retryAt.Load() != retryAt
+		})
+		switch interrupt := w.interrupt.Load(); {
+		case w.done.Load():
+		case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
+			s.client.Kill()
+			s.retry(w, giveUp(errTimedOut))
+		case interrupt != nil:
+			s.retry(w, giveUp(*interrupt))
+		case w.Deadline != 0 && time.Now().UnixMilli() >= w.Deadline:
+			s.retry(w, giveUp(errTimedOut))
+		default:
+			s.retry(w, w.retryIfTyped)
+		}
+	}
+	s.client.LastActive.Store(time.Now().UnixMilli())
+}
+
+func (w *waiter) retryIfTyped(c *command.Call) (bool, error) {
+	for _, name := range w.Keys {
+		if w.wants(c.Txn.Key(w.db, name)) {
+			return w.Try(c)
+		}
+	}
+	return false, nil
+}
+
+func giveUp(cause error) func(*command.Call) (bool, error) {
+	return func(c *command.Call) (bool, error) {
+		if errors.Is(cause, errTimedOut) {
+			c.Reply.NullArray()
+			return true, nil
+		}
+		return true, cause
+	}
+}
+
+// retry serves the session's own waiter, in a transaction of its own.
+func (s *session) retry(w *waiter, try func(*command.Call) (bool, error)) {
+	err := s.transact(engine.Exclusive, []request{w.request}, func() error {
+		if before := s.txn.Mark(); s.serve(w, try) {
+			s.serveWaiters(before)
+		}
+		return nil
+	})
+	if err != nil {
+		s.retry(w, giveUp(err))
+	}
+}
+
+// earliest returns the earlier of two deadlines, of which zero means never.
+func earliest(a, b engine.Millis) time.Time {
+	if a == 0 || b != 0 && b < a {
+		a = b
+	}
+	if a == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(a)
+}
+
+// nudgeWaiters makes waiters look for themselves at what the store has changed.
+func (d *Dispatcher) nudgeWaiters(journal []engine.Change) {
+	d.waiters.all(journal, func(w *waiter, _ engine.ChangeKind) {
+		w.nudged.Store(true)
+		w.client.Wake()
+	})
+}
+
+// Unblock ends a client's blocking command, as if by timeout or else with an
+// error, and reports whether it was in one.
+func Unblock(c *client.Client, withError bool) bool {
+	if withError {
+		return Interrupt(c, errUnblocked)
+	}
+	return Interrupt(c, errTimedOut)
+}
+
+// Interrupt ends a client's blocking command with an error, and reports whether
+// it was in one.
+func Interrupt(c *client.Client, cause error) bool {
+	w := blockedOn.Get(c)
+	if w == nil || !w.interrupt.CompareAndSwap(nil, &cause) {
+		return false
+	}
+	c.Wake()
+	return true
+}
+
+// BlockingKeys returns the number of keys on which any client is blocked.
+func (d *Dispatcher) BlockingKeys() int { return d.waiters.keys() }

@@ -1,0 +1,127 @@
+package dispatch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"cairn/engine"
+	"cairn/server/client"
+	"cairn/server/command"
+	"cairn/server/resp"
+)
+
+// longReplyBytes is the size from which a reply is not kept in memory whole.
+const longReplyBytes = 1 << 20
+
+// replyBuffer holds replies until their transaction commits. A long one either
+// streams from a snapshot or spills to a file; see [session.overflow].
+type replyBuffer struct {
+	resp.Writer
+	pooled    *[]byte
+	ticket    engine.Ticket // the latest that any reply has waited for
+	overflows int
+	streamed  bool
+	spill     *os.File // what came before the buffer's content
+}
+
+var replyMemory = sync.Pool{New: func() any { return new([]byte) }}
+
+func (b *replyBuffer) open(c *client.Client) {
+	b.pooled = replyMemory.Get().(*[]byte)
+	b.Swap(*b.pooled)
+	b.RESP3 = c.Has(client.RESP3)
+}
+
+func (b *replyBuffer) discard() {
+	b.Truncate(0)
+	b.Bound(0, nil)
+	if b.spill != nil {
+		_ = b.spill.Close() // its content is not wanted
+	}
+	b.spill, b.streamed = nil, false
+}
+
+func (b *replyBuffer) close() {
+	if *b.pooled = b.Swap(nil); cap(*b.pooled) <= 2*batchReplyBytes {
+		replyMemory.Put(b.pooled)
+	}
+	b.pooled = nil
+}
+
+// spillTo moves the buffer's content to a nameless file in dir.
+func (b *replyBuffer) spillTo(dir string) (err error) {
+	if b.spill == nil {
+		if b.spill, err = os.CreateTemp(dir, "reply-"); err != nil {
+			return err
+		}
+		err = os.Remove(b.spill.Name())
+	}
+	_, writeErr := b.spill.Write(b.Bytes())
+	b.Truncate(0)
+	b.overflows++
+	return errors.Join(err, writeErr)
+}
+
+// sendSpill hands the file, if there is one, to a client.
+func (b *replyBuffer) sendSpill(to *client.Client, ticket engine.Ticket) {
+	if b.spill == nil {
+		return
+	}
+	if _, err := b.spill.Seek(0, io.SeekStart); err != nil {
+		to.Kill()
+		return
+	}
+	to.ReplyFrom(b.spill, ticket)
+	b.spill = nil
+}
+
+// overflow makes room for a reply that has grown long. A command that only
+// reads lets go of its locks and streams, at the client's pace, from a snapshot.
+// Any other must commit before a byte is sent, so its reply goes to a file.
+func (s *session) overflow() {
+	if !s.first {
+		s.txn.Abort(errSplit)
+	}
+	if !s.call.Spec.Is(command.ReadOnly) || s.call.Spec.Group == "scripting" || s.txn.Dirty() && !s.detached || s.reply.spill != nil {
+		s.spill(&s.reply)
+		return
+	}
+	s.Detach()
+	s.send(s.reply.Bytes(), s.txn.Ticket())
+	s.reply.Truncate(0)
+	s.reply.streamed = true
+	s.reply.overflows++
+	if err := s.client.Drain(); err != nil {
+		s.txn.Abort(err)
+	}
+}
+
+func (s *session) spill(reply *replyBuffer) {
+	err := s.store.CheckSpace()
+	if err == nil {
+		err = reply.spillTo(s.store.Dir())
+	}
+	if err != nil {
+		s.txn.Abort(fmt.Errorf("the reply is too long for memory, and cannot be kept on disk: %w", err))
+	}
+}
+
+// Detach implements [command.Host].
+func (s *session) Detach() {
+	if !s.first {
+		s.txn.Abort(errSplit)
+	}
+	if s.detached {
+		return
+	}
+	// The command can no longer be run again, and its effects so far, such as
+	// the tracking of its keys, need the locks.
+	for _, e := range s.effects {
+		e.run(s.txn.Ticket())
+	}
+	s.effects, s.detached = s.effects[:0], true
+	s.txn.Detach()
+}

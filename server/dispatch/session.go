@@ -1,0 +1,237 @@
+package dispatch
+
+import (
+	"errors"
+	"time"
+
+	"cairn/engine"
+	"cairn/server/client"
+	"cairn/server/command"
+	"cairn/server/resp"
+)
+
+// session is the dispatcher's state for one client. Only the client's own
+// goroutine uses it.
+type session struct {
+	*Dispatcher
+	client *client.Client
+	db     int
+	muted  bool
+
+	pending []request // admitted, and waiting to share a transaction
+	multi   transaction
+	watched map[keyName]*watch
+	batch
+}
+
+// request is an admitted command.
+type request struct {
+	spec *command.Spec
+	args [][]byte
+}
+
+func (d *Dispatcher) newSession(c *client.Client) *session {
+	s := &session{Dispatcher: d, client: c}
+	s.onOverflow = s.overflow
+	return s
+}
+
+// Serve runs a client's commands until it leaves.
+func (d *Dispatcher) Serve(c *client.Client) {
+	s := d.newSession(c)
+	defer s.close()
+	for _, connected := range d.Connected {
+		if err := connected(c); err != nil {
+			s.replyError(err)
+			return
+		}
+	}
+	for !c.Has(client.Closing) {
+		requests, err := c.Receive()
+		s.process(requests)
+		if protocolError := resp.ProtocolError(""); errors.As(err, &protocolError) && !c.Has(client.Closing) {
+			s.reject(nil, err)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (s *session) close() {
+	s.tally()
+	s.reset()
+	for _, disconnected := range s.Disconnected {
+		disconnected(s.client)
+	}
+}
+
+func (s *session) reset() {
+	s.endMulti()
+	for _, reset := range s.Reset {
+		reset(s.client)
+	}
+}
+
+// ResetClient does for RESET what concerns the dispatcher and its hooks.
+func ResetClient(c *command.Call) {
+	c.Host.(*session).reset()
+	c.DB = 0
+}
+
+func (s *session) process(requests []resp.Request) {
+	if len(requests) == 0 {
+		return
+	}
+	s.client.Set(client.Running, true)
+	s.client.LastActive.Store(time.Now().UnixMilli())
+	s.client.Commands.Add(int64(len(requests)))
+	for _, args := range requests {
+		if s.client.Has(client.Closing) {
+			break
+		}
+		if !s.client.Has(client.SkipNextReply) {
+			s.accept(args)
+			continue
+		}
+		s.client.Set(client.SkipNextReply, false)
+		s.muted = true
+		s.accept(args)
+		s.drain()
+		s.muted = false
+	}
+	s.drain()
+	s.tally()
+	s.client.Set(client.Running, false)
+	s.client.Pace()
+}
+
+// accept admits one command, and runs it unless it can share a transaction with
+// those that follow.
+func (s *session) accept(args [][]byte) {
+	spec, err := s.Table.Find(args)
+	if spec == nil && looksLikeHTTP(args[0]) {
+		s.drain()
+		s.log.Warn("dropping a client that speaks HTTP, which may be a web page attacking this server", "address", s.client.Addr())
+		s.client.Kill()
+		return
+	}
+	inMulti := s.client.Has(client.InMulti)
+	if err == nil && inMulti && spec.Is(command.NoMulti) {
+		err = command.Error("ERR Command not allowed inside a transaction")
+	}
+	if err == nil {
+		err = s.admit(s.newCall(request{spec, args}, nil))
+	}
+	switch {
+	case err != nil:
+		s.drain()
+		s.reject(spec, err)
+	case inMulti && !controlsMulti(spec):
+		s.enqueue(request{spec, args})
+	case spec.Is(command.NoTxn):
+		s.drain()
+		s.runOutside(request{spec, args})
+	default:
+		s.pending = append(s.pending, request{spec, args})
+		// These change what the session may do next.
+		if spec.Is(command.Blocking) || spec.Group == "transactions" {
+			s.drain()
+		}
+	}
+}
+
+func looksLikeHTTP(name []byte) bool { return command.Is(name, "post") || command.Is(name, "host:") }
+
+// newCall prepares the session's one top-level call.
+func (s *session) newCall(r request, txn *engine.Txn) *command.Call {
+	c := &s.call
+	c.Spec, c.Args, c.DB, c.Txn, c.Origin = r.spec, r.args, s.db, txn, command.FromClient
+	c.Reply, c.Client, c.Host = &s.reply.Writer, s.client, s
+	return c
+}
+
+// drain runs the pending commands.
+func (s *session) drain() {
+	if len(s.pending) == 0 {
+		return
+	}
+	s.client.LastCommand.Store(&s.pending[len(s.pending)-1].spec.Name)
+	for rest := s.pending; len(rest) > 0 && !s.client.Has(client.Closing); {
+		done := s.runBatch(rest)
+		if rest[done-1].spec == s.exec && s.client.Has(client.InMulti) {
+			s.endMulti()
+		}
+		if s.blocked != nil {
+			s.wait()
+		}
+		if rest = rest[done:]; len(rest) > 0 {
+			s.client.Pace()
+		}
+	}
+	clear(s.pending)
+	s.pending, s.call.Args = s.pending[:0], nil
+}
+
+func (s *session) reject(spec *command.Spec, err error) {
+	s.samples = append(s.samples, Sample{Spec: spec, Err: err, Rejected: true})
+	if spec == s.exec {
+		s.endMulti()
+		err = execAborted(err)
+	}
+	s.multi.spoiled = s.client.Has(client.InMulti)
+	s.replyError(err)
+}
+
+func (s *session) replyError(err error) {
+	var w resp.Writer
+	w.Error(command.ErrorText(err))
+	s.send(w.Bytes(), 0)
+}
+
+func (s *session) silenced() bool { return s.muted || s.client.Has(client.RepliesOff) }
+
+func (s *session) send(reply []byte, ticket engine.Ticket) {
+	if len(reply) > 0 && !s.silenced() {
+		s.client.Reply(reply, ticket)
+	}
+}
+
+// Pause implements [command.Host].
+func (s *session) Pause(resume <-chan struct{}) error {
+	interrupted := s.call
+	s.drain()
+	s.call = interrupted
+	s.client.Set(client.Blocked, true)
+	defer s.client.Set(client.Blocked, false)
+	left := make(chan struct{})
+	defer close(left)
+	go func() {
+		select {
+		case <-resume:
+			s.client.Wake()
+		case <-left:
+		}
+	}()
+	err := s.client.Park(time.Time{}, func() bool {
+		select {
+		case <-resume:
+			return true
+		default:
+			return false
+		}
+	})
+	if err != nil {
+		s.client.Kill()
+	}
+	return err
+}
+
+func (s *session) tally() {
+	if len(s.samples) > 0 {
+		for _, tally := range s.Tally {
+			tally(s.client, s.samples)
+		}
+	}
+	s.samples, s.finalSamples = s.samples[:0], 0
+}

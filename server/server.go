@@ -1,0 +1,94 @@
+// Package server puts Cairn together: it opens the store, gives each feature
+// its place in the dispatcher, and serves connections until it is told to stop.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+
+	"cairn/config"
+	"cairn/engine"
+	"cairn/server/client"
+	"cairn/server/dispatch"
+	"cairn/server/info"
+	"cairn/server/pubsub"
+)
+
+// Version is Cairn's version. A release build sets it with -ldflags.
+var Version = "0.1.0"
+
+// Server is one running Cairn.
+type Server struct {
+	config     *config.Live
+	log        *slog.Logger
+	store      *engine.Store
+	clients    *client.Registry
+	dispatcher *dispatch.Dispatcher
+	hub        *pubsub.Hub
+	info       info.Registry
+
+	// What features leave for the server: the TLS settings of tls-port, jobs to
+	// run until the context ends, and what CONFIG RESETSTAT calls.
+	tlsConfig  *tls.Config
+	jobs       []func(context.Context)
+	resetStats []func()
+
+	listeners []net.Listener
+	// stopping ends when the server begins to stop, and shutdown ends it.
+	stopping context.Context
+	shutdown context.CancelFunc
+	running  sync.WaitGroup
+}
+
+// New opens the store and binds the listeners. The caller must call Serve.
+func New(live *config.Live, log *slog.Logger) (*Server, error) {
+	store, err := engine.Open(StoreOptions(live.Load(), log))
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: live, log: log, store: store, clients: client.NewRegistry(store, log)}
+	s.dispatcher = dispatch.New(store, s.clients, log)
+	s.stopping, s.shutdown = context.WithCancel(context.Background())
+	// Access control comes after the others, so that it knows every command.
+	for _, step := range []func() error{
+		s.addSettings, s.addMessaging, s.addScripting, s.addAdministration, s.addMoving, s.addAccess, s.listen,
+	} {
+		if err := step(); err != nil {
+			s.closeListeners()
+			return nil, errors.Join(err, store.Close())
+		}
+	}
+	return s, nil
+}
+
+// Serve serves clients until ctx ends or one of them sends SHUTDOWN, and then
+// closes the store.
+func (s *Server) Serve(ctx context.Context) error {
+	defer context.AfterFunc(ctx, s.shutdown)()
+	var accepting sync.WaitGroup
+	for _, listener := range s.listeners {
+		accepting.Go(func() { s.accept(listener) })
+	}
+	for _, job := range append(s.jobs, s.dropIdleClients) {
+		s.running.Go(func() { job(s.stopping) })
+	}
+	<-s.stopping.Done()
+	s.closeListeners()
+	accepting.Wait()
+	s.dismissClients()
+	return s.store.Close()
+}
+
+// Healthy returns once a write has reached the log, so that a watchdog notices
+// a disk that hangs.
+func (s *Server) Healthy() error {
+	if err := s.stopping.Err(); err != nil {
+		return errors.New("the server is stopping")
+	}
+	s.store.Await(s.store.Barrier())
+	return nil
+}

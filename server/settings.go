@@ -1,0 +1,77 @@
+package server
+
+import (
+	"log/slog"
+	"runtime/debug"
+	"time"
+
+	"cairn/config"
+	"cairn/engine"
+	"cairn/server/client"
+	"cairn/server/resp"
+)
+
+var durabilities = map[config.Fsync]engine.Durability{
+	config.FsyncAlways:   engine.SyncAlways,
+	config.FsyncEverySec: engine.SyncEverySecond,
+	config.FsyncNo:       engine.SyncNever,
+}
+
+// StoreOptions returns how the settings say to open the store.
+func StoreOptions(cfg *config.Config, log *slog.Logger) engine.Options {
+	return engine.Options{
+		Dir:          cfg.StoreDir(),
+		Databases:    cfg.Databases,
+		MemoryBytes:  cfg.MemoryBudget(),
+		Durability:   durabilities[cfg.Durability()],
+		ReserveBytes: cfg.DiskReserve,
+		Log:          log,
+	}
+}
+
+// StoreLimits returns the settings that type logic obeys.
+func StoreLimits(cfg *config.Config) engine.Limits {
+	return engine.Limits{
+		HashEntries: cfg.HashMaxListpackEntries, HashValueBytes: cfg.HashMaxListpackValue,
+		SetEntries: cfg.SetMaxListpackEntries, SetIntEntries: cfg.SetMaxIntsetEntries, SetValueBytes: cfg.SetMaxListpackValue,
+		ZSetEntries: cfg.ZSetMaxListpackEntries, ZSetValueBytes: cfg.ZSetMaxListpackValue,
+		ListSize:          cfg.ListMaxListpackSize,
+		StreamNodeEntries: cfg.StreamNodeMaxEntries, StreamNodeBytes: cfg.StreamNodeMaxBytes,
+		StreamIdempotencySeconds: int(cfg.StreamIdmpDuration / time.Second), StreamIdempotencyEntries: cfg.StreamIdmpMaxSize,
+		HLLSparseBytes: cfg.HLLSparseMaxBytes,
+		StringBytes:    cfg.ProtoMaxBulkLen,
+	}
+}
+
+// gcPercent is high because the heap is small and the memory limit bounds it.
+const gcPercent = 400
+
+// addSettings applies the settings, now and whenever they change.
+func (s *Server) addSettings() error {
+	debug.SetMemoryLimit(s.store.Budget().HeapBytes)
+	debug.SetGCPercent(gcPercent)
+	s.applyLimits(s.config.Load())
+	s.config.OnChange(func(old, next *config.Config) error {
+		s.applyLimits(next)
+		if old.Durability() == next.Durability() {
+			return nil
+		}
+		return s.store.SetDurability(durabilities[next.Durability()])
+	})
+	return nil
+}
+
+func (s *Server) applyLimits(cfg *config.Config) {
+	s.store.SetLimits(StoreLimits(cfg))
+	s.clients.SetLimits(client.Limits{
+		Clients:            cfg.MaxClients,
+		Input:              resp.Limits{BulkBytes: cfg.ProtoMaxBulkLen, BufferBytes: cfg.ClientQueryBufferLimit},
+		Normal:             outputLimit(cfg.OutputLimits.Normal),
+		PubSub:             outputLimit(cfg.OutputLimits.PubSub),
+		SharedBacklogBytes: s.store.Budget().HeapBytes / 8,
+	})
+}
+
+func outputLimit(limit config.OutputLimit) client.OutputLimit {
+	return client.OutputLimit{HardBytes: limit.Hard, SoftBytes: limit.Soft, SoftFor: limit.SoftFor}
+}
