@@ -26,7 +26,7 @@ func (c *Counts) Count(r *Record, sign int64) {
 		c.Expiring += sign
 		c.DeadlineSeconds += sign * min(r.Deadline/1000, maxCountedSeconds)
 	}
-	if r.Due != 0 {
+	if r.Due != 0 && r.Type == Hash {
 		c.FieldExpiring += sign
 	}
 }

@@ -29,6 +29,9 @@ type ChangeKind uint8
 const (
 	// Modified says that Key has changed. It comes once for each command.
 	Modified ChangeKind = iota
+	// Ready says that clients blocked on Key should try again, though for
+	// WATCH and client caches it has not changed.
+	Ready
 	// Event is a keyspace event on Key.
 	Event
 	// Flushed says that DB has been emptied, or every database if DB is AllDBs.
@@ -81,6 +84,10 @@ func (t *Txn) Silently(work func()) {
 	work()
 	t.silent = before
 }
+
+// Wake makes the clients that are blocked on the key try again, after a write
+// made Silently.
+func (k *Key) Wake() { k.txn.record(Change{Kind: Ready, DB: k.db, Key: k.Name()}) }
 
 // Notify raises a keyspace event, with the hash fields that it concerns, if
 // any. If the command has emptied the key, "del" follows.

@@ -87,6 +87,7 @@ func Open(options Options) (_ *Store, err error) {
 	if err := s.abandonBuilding(); err != nil {
 		return nil, err
 	}
+	s.removeLoadFiles()
 	s.syncer = startSyncer(s.db, &s.stats)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())

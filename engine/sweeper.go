@@ -59,7 +59,10 @@ func (t *Txn) sweep(entry ttlindex.Entry) {
 		// or it is being loaded, and its publication will lower the floor.
 		return
 	}
-	k := t.Key(db, entry.Name)
+	k := t.lookup(t.databases[db], entry.Name)
+	if k.db = db; t.Expired(k.record.Deadline) {
+		k.expire()
+	}
 	if k.settled.Filed != entry.At {
 		return // a client has refiled the key since the entry was read
 	}

@@ -66,7 +66,7 @@ func (x *keyIndex[T]) affected(change *engine.Change) (keys []keyName) {
 	}
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	if change.Kind == engine.Modified {
+	if change.Kind == engine.Modified || change.Kind == engine.Ready {
 		if x.byKey[keyName{change.DB, string(change.Key)}] != nil {
 			keys = append(keys, keyName{change.DB, string(change.Key)})
 		}

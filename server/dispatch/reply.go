@@ -13,18 +13,24 @@ import (
 	"cairn/server/resp"
 )
 
-// longReplyBytes is the size from which a reply is not kept in memory whole.
-const longReplyBytes = 1 << 20
+const (
+	// longReplyBytes is the size from which a reply is not kept in memory whole.
+	longReplyBytes = 1 << 20
+	// maxSpillBytes bounds a reply that cannot stream, and so how long an
+	// endless one, such as SRANDMEMBER's, can hold its locks.
+	maxSpillBytes = 4 << 30
+)
 
 // replyBuffer holds replies until their transaction commits. A long one either
 // streams from a snapshot or spills to a file; see [session.overflow].
 type replyBuffer struct {
 	resp.Writer
-	pooled    *[]byte
-	ticket    engine.Ticket // the latest that any reply has waited for
-	overflows int
-	streamed  bool
-	spill     *os.File // what came before the buffer's content
+	pooled       *[]byte
+	ticket       engine.Ticket // the latest that any reply has waited for
+	overflows    int
+	streamed     bool
+	spilledBytes int64
+	spill        *os.File // what came before the buffer's content
 }
 
 var replyMemory = sync.Pool{New: func() any { return new([]byte) }}
@@ -41,7 +47,7 @@ func (b *replyBuffer) discard() {
 	if b.spill != nil {
 		_ = b.spill.Close() // its content is not wanted
 	}
-	b.spill, b.streamed = nil, false
+	b.spill, b.spilledBytes, b.streamed = nil, 0, false
 }
 
 func (b *replyBuffer) close() {
@@ -59,9 +65,9 @@ func (b *replyBuffer) spillTo(dir string) (err error) {
 		}
 		err = os.Remove(b.spill.Name())
 	}
-	_, writeErr := b.spill.Write(b.Bytes())
+	n, writeErr := b.spill.Write(b.Bytes())
 	b.Truncate(0)
-	b.overflows++
+	b.spilledBytes += int64(n)
 	return errors.Join(err, writeErr)
 }
 
@@ -94,6 +100,7 @@ func (s *session) overflow() {
 	s.reply.Truncate(0)
 	s.reply.streamed = true
 	s.reply.overflows++
+	s.client.Flush()
 	if err := s.client.Drain(); err != nil {
 		s.txn.Abort(err)
 	}
@@ -101,6 +108,9 @@ func (s *session) overflow() {
 
 func (s *session) spill(reply *replyBuffer) {
 	err := s.store.CheckSpace()
+	if reply.overflows++; reply.spilledBytes > maxSpillBytes {
+		err = fmt.Errorf("it is over the limit of %d GiB", maxSpillBytes>>30)
+	}
 	if err == nil {
 		err = reply.spillTo(s.store.Dir())
 	}

@@ -68,7 +68,7 @@ func (s *session) watchBroken() bool {
 
 func (d *Dispatcher) breakWatches(journal []engine.Change) {
 	d.watches.all(journal, func(w *watch, kind engine.ChangeKind) {
-		if kind == engine.Modified || w.existed {
+		if kind == engine.Modified || kind != engine.Ready && w.existed {
 			w.client.Set(client.WatchBroken, true)
 		}
 	})
