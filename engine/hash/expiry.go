@@ -118,7 +118,7 @@ func (h *Hash) namesWanted() bool {
 }
 
 func (h *Hash) report(expired int, names ...[]byte) {
-	if k := h.value.Key(); k != nil && expired > 0 {
+	if k := h.Key(); k != nil && expired > 0 {
 		h.txn().CountExpiredFields(expired)
 		k.NotifyFirst(engine.ClassHash, "hexpired", names...)
 	}

@@ -96,6 +96,9 @@ func (h *Hash) store(due, lapse engine.Millis) {
 	h.value.SetFieldDeadlines(due, lapse)
 }
 
+// Key returns the key that holds the hash, or nil.
+func (h *Hash) Key() *engine.Key { return h.value.Key() }
+
 // Len returns the number of fields, in logarithmic time at worst.
 func (h *Hash) Len() int { return h.fields.Len() - h.overdue() }
 
@@ -109,6 +112,9 @@ func (h *Hash) Find(name []byte) Field {
 
 // Value returns a field's value, which is valid as long as the Field.
 func (h *Hash) Value(f *Field) []byte { return h.fields.Value(f) }
+
+// Chunks yields a value longer than [engine.MaxRowBytes] in pieces.
+func (h *Hash) Chunks(f *Field) iter.Seq[[]byte] { return h.fields.Chunks(f) }
 
 // Get returns the value of the named field, valid until the hash next changes.
 func (h *Hash) Get(name []byte) ([]byte, bool) {
@@ -127,12 +133,14 @@ func (h *Hash) All() iter.Seq[Field] {
 	}
 }
 
-// Scan looks at about count fields from cursor on, and returns the next cursor.
-func (h *Hash) Scan(cursor uint64, count int, visit func(Field)) (next uint64) {
-	return h.fields.Scan(cursor, count, func(f Field) {
-		if !h.txn().Expired(f.Deadline) {
-			visit(f)
+// Scan is [members.Map.Scan]. An expired field is visited as one that is not
+// Found, so that the caller can bound its work.
+func (h *Hash) Scan(cursor uint64, visit func(Field) (more bool)) (next uint64) {
+	return h.fields.Scan(cursor, func(f Field) bool {
+		if h.txn().Expired(f.Deadline) {
+			return visit(Field{})
 		}
+		return visit(f)
 	})
 }
 

@@ -88,7 +88,7 @@ func compare(t *testing.T, h *Hash, model map[string]modelField) {
 	ways := map[string]func(yield func(Field) bool){
 		"All":    h.All(),
 		"Sample": h.Sample(100),
-		"Scan":   func(yield func(Field) bool) { h.Scan(0, 100, func(f Field) { yield(f) }) },
+		"Scan":   func(yield func(Field) bool) { h.Scan(0, func(f Field) bool { return !f.Found || yield(f) }) },
 	}
 	for way, fields := range ways {
 		got := map[string]modelField{}

@@ -1,6 +1,9 @@
 package members
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+)
 
 // A value longer than chunkBytes is a blob, cut into rows:
 //
@@ -21,16 +24,21 @@ func (m *Map) writeBlob(value []byte) (blob uint64) {
 	return m.blobs
 }
 
-// readBlob walks the chunks, so that they do not push other rows out of the cache.
-func (m *Map) readBlob(e *Entry) []byte {
-	value := make([]byte, 0, e.Size)
-	for _, chunk := range m.table.Value.Rows(chunkKey(e.blob, 0), chunkKey(e.blob+1, 0)) {
-		value = append(value, chunk...)
+// Chunks yields a value longer than [engine.MaxRowBytes] in pieces, each valid
+// until the next step. It bypasses the cache, which they would only flood.
+func (m *Map) Chunks(e *Entry) iter.Seq[[]byte] {
+	v, blob, size := m.table.Value, e.blob, e.Size
+	return func(yield func([]byte) bool) {
+		left := size
+		for _, chunk := range v.Rows(chunkKey(blob, 0), chunkKey(blob+1, 0)) {
+			if left -= len(chunk); !yield(chunk) {
+				return
+			}
+		}
+		if left != 0 {
+			v.Corrupt("a long value has the wrong size")
+		}
 	}
-	if len(value) != e.Size {
-		m.table.Value.Corrupt("a long value has the wrong size")
-	}
-	return value
 }
 
 func (m *Map) deleteBlob(e *Entry) {

@@ -97,10 +97,14 @@ func (m *Map) Find(name []byte) Entry {
 
 // Value returns an entry's value, which is valid as long as the entry.
 func (m *Map) Value(e *Entry) []byte {
-	if e.chunked() {
-		return m.readBlob(e)
+	if !e.chunked() {
+		return e.inline
 	}
-	return e.inline
+	value := make([]byte, 0, e.Size)
+	for chunk := range m.Chunks(e) {
+		value = append(value, chunk...)
+	}
+	return value
 }
 
 // Put stores a value and a deadline in the place of an entry from Find.
@@ -167,10 +171,11 @@ func (m *Map) All() iter.Seq[Entry] {
 	return packedEntries(m.packed)
 }
 
-// Scan is [Table.Scan] for either form. A packed map ends the scan in one call.
-func (m *Map) Scan(cursor uint64, count int, visit func(Entry)) (next uint64) {
+// Scan is like [Table.Scan], but goes on until visit wants no more. A packed map
+// ends the scan in one call regardless.
+func (m *Map) Scan(cursor uint64, visit func(Entry) (more bool)) (next uint64) {
 	if m.inRows {
-		return m.table.Scan(cursor, count, func(name, cell []byte) { visit(entryOf(name, cell)) })
+		return m.table.scanWhile(cursor, func(name, cell []byte) bool { return visit(entryOf(name, cell)) })
 	}
 	for e := range m.All() {
 		if Ahead(m.table.Value, cursor, e.Name) {

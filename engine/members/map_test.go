@@ -44,6 +44,14 @@ func remove(m *Map, name []byte) {
 	}
 }
 
+func scan(m *Map, cursor uint64, count int, visit func(Entry)) uint64 {
+	return m.Scan(cursor, func(e Entry) bool {
+		visit(e)
+		count--
+		return count > 0
+	})
+}
+
 func TestMapAgreesWithModel(t *testing.T) {
 	store, random := enginetest.Open(t), rand.New(rand.NewPCG(1, 2))
 	model, forms := map[string][]byte{}, map[bool]int{}
@@ -82,7 +90,7 @@ func TestScanSurvivesChangeOfForm(t *testing.T) {
 	for stopAfter := 1; stopAfter < 12; stopAfter++ {
 		edit(t, store, func(m *Map) { put(m, 0, 120) })
 		seen, cursor := map[string]int{}, uint64(0)
-		step := func(m *Map) { cursor = m.Scan(cursor, 10, func(e Entry) { seen[string(e.Name)]++ }) }
+		step := func(m *Map) { cursor = scan(m, cursor, 10, func(e Entry) { seen[string(e.Name)]++ }) }
 		for range stopAfter {
 			edit(t, store, step)
 		}
@@ -108,7 +116,7 @@ func TestCursorPastTheEnd(t *testing.T) {
 		edit(t, store, func(m *Map) {
 			put(m, 0, size)
 			for _, cursor := range []uint64{1 << 53, 1 << 56, 1<<56 + 1, math.MaxUint64} {
-				if next := m.Scan(cursor, 10, func(e Entry) { t.Errorf("cursor %d gave %s", cursor, e.Name) }); next != 0 {
+				if next := scan(m, cursor, 10, func(e Entry) { t.Errorf("cursor %d gave %s", cursor, e.Name) }); next != 0 {
 					t.Errorf("cursor %d led to %d", cursor, next)
 				}
 			}
@@ -148,7 +156,7 @@ func TestRandomChoicesAreUniform(t *testing.T) {
 func TestPicksReachEntriesLeftByAScan(t *testing.T) {
 	edit(t, enginetest.Open(t), func(m *Map) {
 		put(m, 0, 1000)
-		m.Scan(0, 960, func(e Entry) { remove(m, e.Name) })
+		scan(m, 0, 960, func(e Entry) { remove(m, e.Name) })
 		m.renew()
 		seen := map[string]bool{}
 		for range 3000 {

@@ -60,14 +60,21 @@ func (t Table) All() iter.Seq2[[]byte, []byte] {
 // next one, or zero if there is none. It stops only between positions, so a
 // member that is present throughout a scan is visited exactly once.
 func (t Table) Scan(cursor uint64, count int, visit func(name, value []byte)) (next uint64) {
-	last := encoding.PositionEnd
+	return t.scanWhile(cursor, func(name, value []byte) bool {
+		visit(name, value)
+		count--
+		return count > 0
+	})
+}
+
+func (t Table) scanWhile(cursor uint64, visit func(name, value []byte) (more bool)) (next uint64) {
+	more, last := true, encoding.Position(0)
 	for key, value := range t.between(min(encoding.Position(cursor), encoding.PositionEnd), encoding.PositionEnd) {
 		at := positionOf(key)
-		if count <= 0 && at > last {
+		if !more && at != last {
 			return uint64(at)
 		}
-		visit(key[nameOffset:], value)
-		count, last = count-1, at
+		more, last = visit(key[nameOffset:], value), at
 	}
 	return 0
 }

@@ -103,6 +103,9 @@ func (s *Set) clear() {
 // Value returns the value that holds the set.
 func (s *Set) Value() *engine.Value { return s.value }
 
+// Key returns the key that holds the set, or nil.
+func (s *Set) Key() *engine.Key { return s.value.Key() }
+
 // Len returns the number of members.
 func (s *Set) Len() int { return s.members.Len() }
 
@@ -171,10 +174,11 @@ func (s *Set) Remove(name []byte) bool {
 
 // Pop removes and visits count members at random, or all if there are fewer.
 func (s *Set) Pop(count int, visit func(name []byte)) {
-	all := count >= s.Len()
+	all, edit := count >= s.Len(), s.value.BulkEdit()
 	for name := range s.Sample(count) {
 		if visit(name); !all {
 			s.Remove(name)
+			edit.Step()
 		}
 	}
 	if all {
@@ -191,9 +195,9 @@ func (s *Set) Sample(count int) iter.Seq[[]byte] { return names(s.members.Sample
 // Draw yields count members of a set that is not empty, each chosen afresh.
 func (s *Set) Draw(count int) iter.Seq[[]byte] { return names(s.members.Draw(count, s.Len())) }
 
-// Scan visits about count members from cursor on, and returns the next cursor.
-func (s *Set) Scan(cursor uint64, count int, visit func(name []byte)) (next uint64) {
-	return s.members.Scan(cursor, count, func(e members.Entry) { visit(e.Name) })
+// Scan is [members.Map.Scan].
+func (s *Set) Scan(cursor uint64, visit func(name []byte) (more bool)) (next uint64) {
+	return s.members.Scan(cursor, func(e members.Entry) bool { return visit(e.Name) })
 }
 
 func names(entries iter.Seq[members.Entry]) iter.Seq[[]byte] {
