@@ -41,9 +41,9 @@ func variable(name string) string {
 	return "CAIRN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-// ReadDirectives reads a file in redis.conf syntax. It does not follow includes.
-func ReadDirectives(path string) ([]Directive, error) {
-	lines, err := readLines(path)
+// readDirectives reads a file in redis.conf syntax. It does not follow includes.
+func readDirectives(path string) ([]Directive, error) {
+	lines, err := ReadLines(path)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,8 @@ func ReadDirectives(path string) ([]Directive, error) {
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func readLines(path string) ([]string, error) {
+// ReadLines returns the lines of a text file, whichever system wrote it.
+func ReadLines(path string) ([]string, error) {
 	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func expandIncludes(directives []Directive, reading ...string) ([]Directive, err
 			if slices.Contains(reading, path) {
 				return nil, d.Errorf("%s includes itself", path)
 			}
-			included, err := ReadDirectives(path)
+			included, err := readDirectives(path)
 			if err != nil {
 				return nil, d.Errorf("%w", err)
 			}

@@ -29,6 +29,7 @@ func inertSettings() []setting {
 		io-threads-do-reads=no, jemalloc-bg-thread=yes, key-memory-histograms=no,
 		lazyfree-lazy-eviction=no, lazyfree-lazy-expire=no, lazyfree-lazy-server-del=no,
 		lazyfree-lazy-user-del=no, lazyfree-lazy-user-flush=no, lua-enable-deprecated-api=no,
+		lazyexpire-nested-arbitrary-keys=yes,
 		lua-replicate-commands=yes, no-appendfsync-on-rewrite=no, rdb-del-sync-files=no,
 		rdb-save-incremental-fsync=yes, rdbcompression=yes, repl-disable-tcp-nodelay=no,
 		repl-diskless-sync=yes, repl-rdb-channel=yes, replica-announced=yes,

@@ -21,7 +21,7 @@ func Load(args []string) (*Config, error) {
 		if c.File, err = filepath.Abs(args[0]); err != nil {
 			return nil, err
 		}
-		if file, err = ReadDirectives(c.File); err != nil {
+		if file, err = readDirectives(c.File); err != nil {
 			return nil, err
 		}
 		args = args[1:]

@@ -66,7 +66,7 @@ type document struct {
 
 // readDocument returns the file at path, and the settings that it gives alone.
 func readDocument(path string) (*document, *Config, error) {
-	lines, err := readLines(path)
+	lines, err := ReadLines(path)
 	if err != nil {
 		return nil, nil, err
 	}
