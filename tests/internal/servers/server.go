@@ -98,8 +98,8 @@ func (s *Server) Launch() error {
 	return fmt.Errorf("%s did not start (%w):\n%s", s.program.Path, s.exitErr, s.Log())
 }
 
-// answers reports whether the port is served by this very process, with its data loaded.
-// A server that wants a password cannot say which process it is.
+// answers reports whether the port is served, with the data loaded, and not by a process that
+// gives another id. A server that wants a password or withholds INFO gives none.
 func (s *Server) answers() bool {
 	conn, err := wire.Dial(s.Addr, 2)
 	if err != nil {
@@ -109,8 +109,8 @@ func (s *Server) answers() bool {
 	if reply, err := conn.Do("PING"); err != nil || reply.Text != "PONG" {
 		return strings.HasPrefix(reply.Text, "NOAUTH")
 	}
-	pid, err := conn.Info("server", "process_id")
-	return err == nil && pid == strconv.Itoa(s.Pid())
+	pid, _ := conn.Info("server", "process_id")
+	return pid == "" || pid == strconv.Itoa(s.Pid())
 }
 
 // Running reports whether the process is alive.
