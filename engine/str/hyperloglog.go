@@ -104,12 +104,22 @@ func (h *HyperLogLog) promote(sparse hll.Sparse, observations []hll.Observation)
 		registers[o.Register] = max(registers[o.Register], o.Rank)
 	}
 	h.header.Invalidate()
-	h.StoreDense(&registers)
+	h.storeDense(&registers)
 	return nil
 }
 
-// StoreDense replaces the registers, in the dense encoding. It keeps the cached count.
-func (h *HyperLogLog) StoreDense(registers *hll.Registers) {
+// MakeDense moves the value to the dense encoding, and unpacks it into the
+// empty registers.
+func (h *HyperLogLog) MakeDense(registers *hll.Registers) error {
+	err := h.MergeInto(registers)
+	if err == nil && !h.IsDense() {
+		h.storeDense(registers)
+	}
+	return err
+}
+
+// storeDense replaces the registers, in the dense encoding. It keeps the cached count.
+func (h *HyperLogLog) storeDense(registers *hll.Registers) {
 	dense := hll.NewDense(h.header, registers)
 	h.header = hll.Header(dense)
 	h.Replace(dense)
@@ -172,7 +182,7 @@ func (u *Union) Include(k *engine.Key) error {
 func (h *HyperLogLog) Store(u *Union) error {
 	if u.anyDense {
 		h.header.Invalidate()
-		h.StoreDense(&u.Registers)
+		h.storeDense(&u.Registers)
 		return nil
 	}
 	var observations []hll.Observation

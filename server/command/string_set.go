@@ -12,7 +12,7 @@ func init() {
 	pairs := func(flags KeyFlags) []KeySpec { return []KeySpec{{Flags: flags, Index: 1, Last: -1, Step: 2}} }
 	const adds = Write | DenyOOM
 	register("string", []Spec{
-		{Name: "set", Arity: -3, Flags: adds, Keys: FirstKey(RW | Access | Update | VariableFlags), Run: setString, Summary: "Stores a string in place of any value, with an optional condition and deadline."},
+		{Name: "set", Arity: -3, Flags: adds, Keys: FirstKey(RW | Access | Update | VariableFlags), FindKeys: findSetKey, Run: setString, Summary: "Stores a string in place of any value, with an optional condition and deadline."},
 		{Name: "setnx", Arity: 3, Flags: adds | Fast, Keys: FirstKey(OW | Insert), Run: setNX, Summary: "Stores a string if the key is free."},
 		{Name: "setex", Arity: 4, Flags: adds, Keys: FirstKey(OW | Update), Run: inSeconds.setEx, Summary: "Stores a string that expires after some seconds."},
 		{Name: "psetex", Arity: 4, Flags: adds, Keys: FirstKey(OW | Update), Run: inMillis.setEx, Summary: "Stores a string that expires after some milliseconds."},
@@ -20,9 +20,39 @@ func init() {
 		{Name: "mset", Arity: -3, Flags: adds, Keys: pairs(OW | Update), Run: mset, Summary: "Stores several strings."},
 		{Name: "msetnx", Arity: -3, Flags: adds, Keys: pairs(OW | Insert), Run: msetNX, Summary: "Stores several strings if all their keys are free."},
 		{Name: "msetex", Arity: -4, Flags: adds, Keys: []KeySpec{{Flags: OW | Update, Index: 1, Counted: true, Step: 2}}, Run: msetEx, Summary: "Stores several strings under one condition and deadline."},
-		{Name: "delex", Arity: -2, Flags: Write | Fast, Keys: FirstKey(RW | Delete | VariableFlags), Run: delEx, Summary: "Removes a key, if asked only when its string passes a comparison."},
+		{Name: "delex", Arity: -2, Flags: Write | Fast, Keys: FirstKey(RW | Delete | VariableFlags), FindKeys: findDelExKey, Run: delEx, Summary: "Removes a key, if asked only when its string passes a comparison."},
 		{Name: "digest", Arity: 2, Flags: ReadOnly | Fast, Keys: FirstKey(RO | Access), Run: digest, Summary: "Returns the hash of a string that IFDEQ and IFDNE compare."},
 	})
+}
+
+// The uses of a command's only key, shared so that finding one does not allocate.
+var (
+	keyRead             = []KeyRef{{1, RO | Access}}
+	keyReadAndUpdated   = []KeyRef{{1, RW | Access | Update}}
+	keyOverwritten      = []KeyRef{{1, OW | Update}}
+	keyTestedAndUpdated = []KeyRef{{1, RW | Update}}
+	keyDeleted          = []KeyRef{{1, RM | Delete}}
+	keyTestedAndDeleted = []KeyRef{{1, RW | Delete}}
+)
+
+func findSetKey(args [][]byte) []KeyRef {
+	use := keyOverwritten
+	for _, arg := range args[3:] {
+		if Is(arg, "get") {
+			return keyReadAndUpdated
+		}
+		if len(arg) > 2 && Is(arg[:2], "if") {
+			use = keyTestedAndUpdated
+		}
+	}
+	return use
+}
+
+func findDelExKey(args [][]byte) []KeyRef {
+	if len(args) == 2 {
+		return keyDeleted
+	}
+	return keyTestedAndDeleted
 }
 
 // expiryOption is one of EX, PX, EXAT and PXAT with its argument, or the bare
