@@ -81,7 +81,7 @@ func parseBitUnit(c *Call, index int) (int64, error) {
 // detachIfLong lets writers go on while a long string is read.
 func detachIfLong(c *Call, bits int64) {
 	const longBits = 8 << 20
-	if bits > longBits {
+	if bits > longBits && c.Origin == FromClient {
 		c.Detach()
 	}
 }
