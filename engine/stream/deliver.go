@@ -17,32 +17,19 @@ func (c *Consumer) ReadNew(limit int, noAck bool, now int64) Span {
 	return span
 }
 
-// HistoryLen returns how many entries after an ID the consumer owns.
-func (c *Consumer) HistoryLen(after ID) int {
-	g := c.group
-	from, found := g.byOwner.Rank(Pending{ID: after, owner: c.number}.appendOwnerKey(g.stream.key[:0]))
-	if found {
-		from++
-	}
-	to, _ := g.byOwner.Rank(appendNumber(g.stream.key[:0], c.number+1))
-	return to - from
-}
-
-// ReadHistory delivers again the first n entries after an ID that the consumer
-// owns. It calls visit for each, with exists false for one since deleted.
-func (c *Consumer) ReadHistory(after ID, n int, now int64, visit func(e Entry, exists bool)) {
+// ReadHistory delivers again up to limit entries after an ID that the consumer
+// owns, and returns their IDs. These include any that have left the stream.
+func (c *Consumer) ReadHistory(after ID, limit int, now int64) (ids []ID) {
 	first, _ := after.Next()
 	for p := range c.walkPending(first) {
-		if n == 0 {
-			return
-		}
-		n--
-		e, exists := c.group.stream.Get(p.ID)
-		if exists {
+		if c.group.stream.Has(p.ID) {
 			c.Own(p.Redelivered(now))
 		}
-		visit(e, exists)
+		if ids = append(ids, p.ID); len(ids) == limit {
+			break
+		}
 	}
+	return ids
 }
 
 // ClaimIdle takes over up to limit entries that were delivered at least minIdle

@@ -87,6 +87,14 @@ func (g *Group) Close() {
 // GroupLen returns the number of groups.
 func (s *Stream) GroupLen() int { return s.groups }
 
+// HasGroup reports whether a group of that name exists.
+func (s *Stream) HasGroup(name []byte) bool {
+	directory := s.openDirectory()
+	defer directory.Close()
+	_, ok := directory.Get(name)
+	return ok
+}
+
 // Group opens the group of a name, or returns nil.
 func (s *Stream) Group(name []byte) *Group {
 	if s.groups == 0 {

@@ -118,6 +118,14 @@ func (s *Stream) Len() int { return s.entries.Len() }
 // FirstID returns the ID of the oldest entry, or the zero ID.
 func (s *Stream) FirstID() ID { return s.firstID }
 
+// NewestID returns the ID of the newest entry that is left, or the zero ID.
+func (s *Stream) NewestID() ID {
+	if s.Len() == 0 {
+		return ID{}
+	}
+	return s.at(s.Len() - 1).ID
+}
+
 // Proposal is what a client says about the ID of a new entry. The zero Proposal
 // leaves all of it to the stream.
 type Proposal struct {

@@ -52,6 +52,21 @@ func (s *Stream) Delete(id ID, refs Refs) Outcome {
 	return Deleted
 }
 
+// AckDelete acknowledges an entry for a group, which must exist, and then
+// removes it. The entry is Missing if it was not pending there.
+func (s *Stream) AckDelete(group []byte, id ID, refs Refs) Outcome {
+	g := s.Group(group)
+	defer g.Close()
+	if !g.Ack(id) {
+		return Missing
+	}
+	g.Save()
+	if s.Delete(id, refs) == Referenced {
+		return Referenced
+	}
+	return Deleted
+}
+
 func (s *Stream) referenced(id ID) bool {
 	for g := range s.Groups() {
 		if _, pending := g.Pending(id); pending || g.LastID.Less(id) {
