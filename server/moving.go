@@ -1,3 +1,87 @@
 package server
 
-func (s *Server) addMoving() error { return nil }
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+
+	"cairn/config"
+	"cairn/engine"
+	"cairn/engine/transfer"
+	"cairn/server/client"
+	"cairn/server/dispatch"
+	"cairn/server/importer"
+	"cairn/server/migrate"
+	"cairn/server/replica"
+	"cairn/server/snapshot"
+	"cairn/server/tlsconfig"
+)
+
+// addMoving adds the ways in which data comes from Redis and goes back.
+func (s *Server) addMoving() error {
+	table := s.dispatcher.Table
+	table.Add("generic", migrate.Commands(s.stopping, s.store, s.dialPeer))
+
+	saver := snapshot.NewSaver(s.stopping, s.store, s.libraries(), s.config, s.log)
+	table.Add("server", saver.Commands())
+	s.info.Add("Persistence", saver.Describe)
+
+	follower := &replica.Replica{
+		Config: s.config, Log: s.log, Store: s.store, Clients: s.clients, Dispatcher: s.dispatcher,
+		Libraries: s.libraries(), Dial: s.dialPeer,
+	}
+	s.info.Add("Replication", follower.Describe)
+	s.jobs = append(s.jobs, saver.Run, follower.Run)
+	return follower.Install()
+}
+
+// dialPeer connects to another server, over TLS if tls-replication says so.
+func (s *Server) dialPeer(ctx context.Context, address string) (net.Conn, error) {
+	settings := s.config.Load().TLS
+	if !settings.Replication {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	host, _, _ := net.SplitHostPort(address)
+	secure, err := tlsconfig.Client(settings, host)
+	if err != nil {
+		return nil, err
+	}
+	return (&tls.Dialer{Config: secure}).DialContext(ctx, "tcp", address)
+}
+
+func (s *Server) libraries() transfer.Libraries {
+	return transfer.Libraries{
+		Sources: func(*engine.Txn) [][]byte { return nil },
+		Replace: func(_ *engine.Txn, sources [][]byte) error {
+			if len(sources) > 0 {
+				return errors.New("function libraries are not supported")
+			}
+			return nil
+		},
+	}
+}
+
+// OpenOffline opens a store with the commands that work on data, and no
+// listener. The caller closes the store.
+func OpenOffline(cfg *config.Config, options engine.Options) (importer.Target, error) {
+	store, err := engine.Open(options)
+	if err != nil {
+		return importer.Target{}, err
+	}
+	s := &Server{config: config.NewLive(cfg), log: options.Log, store: store, clients: client.NewRegistry(store, options.Log)}
+	s.dispatcher, s.stopping = dispatch.New(store, s.clients, s.log), context.Background()
+	if err := errors.Join(s.addSettings(), s.addMessaging(), s.addScripting()); err != nil {
+		return importer.Target{}, errors.Join(err, store.Close())
+	}
+	return importer.Target{Store: store, Dispatcher: s.dispatcher, Libraries: s.libraries()}, nil
+}
+
+// NewImport returns an import into the store that the settings name.
+func NewImport(cfg *config.Config, log *slog.Logger) importer.Import {
+	return importer.Import{
+		Options: StoreOptions(cfg, log),
+		Open:    func(options engine.Options) (importer.Target, error) { return OpenOffline(cfg, options) },
+	}
+}

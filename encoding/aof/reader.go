@@ -14,6 +14,8 @@ import (
 // MaxArgument is the size limit of one argument.
 const MaxArgument = 1 << 30
 
+const maxTransactionBytes = 2 << 30
+
 // ErrCorrupt is matched by every error that the input's own bytes caused.
 var ErrCorrupt = errors.New("damaged command log")
 
@@ -57,6 +59,23 @@ func (r *Reader) Next() ([][]byte, error) {
 		args[i], start = data[start:end:end], end
 	}
 	return args, nil
+}
+
+// NextUnit returns the next commands that must be applied together: one, or
+// those between a MULTI and its EXEC, which may be none.
+func (r *Reader) NextUnit() (commands [][][]byte, err error) {
+	args, err := r.Next()
+	if err != nil || !bytes.EqualFold(args[0], []byte("multi")) {
+		return [][][]byte{args}, err
+	}
+	for start := r.offset; r.offset-start <= maxTransactionBytes; commands = append(commands, args) {
+		if args, err = r.Next(); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%w: it ends inside a transaction", ErrCorrupt)
+		} else if err != nil || bytes.EqualFold(args[0], []byte("exec")) {
+			return commands, err
+		}
+	}
+	return nil, fmt.Errorf("a transaction is over the limit of %d GiB", maxTransactionBytes>>30)
 }
 
 // commandHead passes annotations and keep-alive newlines, and returns the number of arguments.

@@ -14,10 +14,48 @@ import (
 // SkipFunc is told of a key that is left out, and of what it holds.
 type SkipFunc func(db int, key []byte, holds string)
 
-// Load adds every key of a file to loader, and returns the sources of its
-// function libraries. A key of a type that Cairn lacks is an error unless there
-// is a skip to pass it to.
-func Load(loader *engine.Loader, file *rdb.Reader, skip SkipFunc) (libraries [][]byte, err error) {
+// Libraries is the store's function libraries, which a file carries beside its keys.
+type Libraries struct {
+	Sources func(*engine.Txn) [][]byte
+	Replace func(txn *engine.Txn, sources [][]byte) error
+}
+
+// Load replaces all that the store holds with a file, or fails and changes
+// nothing.
+type Load struct {
+	Store     *engine.Store
+	Libraries Libraries
+	// Skip, if it is set, makes keys of types that Cairn lacks no error.
+	Skip SkipFunc
+	// Read, if it is set, is called at the end of the file and may refuse it.
+	Read func() error
+	// Also, if it is set, writes in the transaction that publishes the data.
+	Also func(*engine.Txn)
+}
+
+// From loads file.
+func (l Load) From(ctx context.Context, file *rdb.Reader) (err error) {
+	loader, err := l.Store.NewLoader(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, loader.Close()) }()
+	libraries, err := addKeys(loader, file, l.Skip)
+	if err == nil && l.Read != nil {
+		err = l.Read()
+	}
+	if err != nil {
+		return err
+	}
+	return loader.Publish(func(txn *engine.Txn) error {
+		if l.Also != nil {
+			l.Also(txn)
+		}
+		return l.Libraries.Replace(txn, libraries)
+	})
+}
+
+func addKeys(loader *engine.Loader, file *rdb.Reader, skip SkipFunc) (libraries [][]byte, err error) {
 	for {
 		record, err := file.Next()
 		switch {
@@ -45,22 +83,23 @@ func keyError(db int, key []byte, err error) error {
 	return fmt.Errorf("key %.200q in database %d: %w", key, db, err)
 }
 
-// Save writes every live key that a detached transaction sees, and calls
-// progress after each key.
-func Save(ctx context.Context, txn *engine.Txn, file *rdb.Writer, progress func()) error {
+// Save writes the live keys that a detached transaction sees, and calls
+// progress, if that is not nil, after each.
+func Save(txn *engine.Txn, file *rdb.Writer, progress func()) error {
 	for db := range txn.Databases() {
 		for key := range txn.Keys(db, 0, nil) {
-			if v, deadline := key.Value(); v.Exists() {
-				file.Key(db, key.Name, deadline)
-				Encode(file.Encoder, v)
+			v, deadline := key.Value()
+			if !v.Exists() {
+				continue
 			}
+			file.Key(db, key.Name, deadline)
+			Encode(file.Encoder, v)
 			if err := file.Err(); err != nil {
 				return keyError(db, key.Name, err)
 			}
-			if err := ctx.Err(); err != nil {
-				return err
+			if progress != nil {
+				progress()
 			}
-			progress()
 		}
 	}
 	return nil

@@ -25,18 +25,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+var noLibraries = Libraries{Replace: func(*engine.Txn, [][]byte) error { return nil }}
+
 func load(t testing.TB, s *enginetest.Store, path string, skip SkipFunc) error {
-	loader := must(s.NewLoader(t.Context()))
-	_, err := Load(loader, must(rdb.NewReader(bufio.NewReader(bytes.NewReader(must(os.ReadFile(path)))))), skip)
-	if err == nil {
-		err = loader.Publish(func(*engine.Txn) error { return nil })
-	}
-	return errors.Join(err, loader.Close())
+	file := must(rdb.NewReader(bufio.NewReader(bytes.NewReader(must(os.ReadFile(path))))))
+	return Load{Store: s.Store, Libraries: noLibraries, Skip: skip}.From(t.Context(), file)
 }
 
 func dump(v *engine.Value) []byte {
 	var payload bytes.Buffer
-	must(0, rdb.WritePayload(&payload, func(e *rdb.Encoder) { Encode(e, v) }))
+	must(0, must(Dump(v)).Send(&payload))
 	return payload.Bytes()
 }
 
@@ -67,7 +65,7 @@ func TestFileRoundTrip(t *testing.T) {
 
 	file := must(os.Create(filepath.Join(t.TempDir(), "dump.rdb")))
 	w := rdb.NewWriter(file, rdb.VersionLatest)
-	must(0, s.View(func(txn *engine.Txn) error { return Save(t.Context(), txn, w, func() {}) }))
+	must(0, s.View(func(txn *engine.Txn) error { return Save(txn, w, nil) }))
 	must(w.Finish())
 	must(0, file.Close())
 	must(0, load(t, s, file.Name(), nil))

@@ -42,14 +42,15 @@ func (l *link) Read(p []byte) (int, error) {
 	}
 	n, err := l.conn.Read(p)
 	l.received.Add(int64(n))
-	l.lastHeard.Store(time.Now().Unix())
-	if errors.Is(err, io.EOF) {
-		err = errSourceClosed // or a decoder would take it for damaged data
+	if err == nil {
+		l.lastHeard.Store(time.Now().Unix())
+		return n, nil
 	}
-	return n, err
+	// It is not wrapped, or a decoder would take io.EOF for the end of its data.
+	return n, fmt.Errorf("%w: %s", errLinkLost, err.Error())
 }
 
-var errSourceClosed = errors.New("the source closed the connection")
+var errLinkLost = errors.New("the link is lost")
 
 // consumed is how many bytes have been taken from in.
 func (l *link) consumed() int64 { return l.received.Load() - int64(l.in.Buffered()) }

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"crypto/rand"
 	"encoding/hex"
 	"fmt"
 )
@@ -22,7 +23,15 @@ func decodePosition(row []byte) (p position, err error) {
 	return p, err
 }
 
+const replicationIDBytes = 20
+
+func newReplicationID() string {
+	id := make([]byte, replicationIDBytes)
+	_, _ = rand.Read(id) // it never fails
+	return hex.EncodeToString(id)
+}
+
 func isReplicationID(text string) bool {
 	_, err := hex.DecodeString(text)
-	return err == nil && len(text) == 40
+	return err == nil && len(text) == 2*replicationIDBytes
 }

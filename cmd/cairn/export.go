@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/pflag"
+
+	"cairn/encoding/rdb"
+	"cairn/engine"
+	"cairn/server"
+	"cairn/server/snapshot"
+)
+
+func init() {
+	subcommands["export"] = subcommand{
+		usage:   "[--rdb-version N] [--config FILE] [--name value ...] FILE",
+		summary: "Write the store in --dir as an RDB file. While a server has it open, use BGSAVE or redis-cli --rdb.",
+		run:     exportFile,
+	}
+}
+
+func exportFile(ctx context.Context, args []string) error {
+	flags := pflag.NewFlagSet("export", pflag.ContinueOnError)
+	number := flags.Int("rdb-version", int(rdb.VersionLatest), "")
+	cfg, path, err := parseFileJob(flags, args)
+	limit := rdb.Version(*number)
+	switch {
+	case err != nil:
+		return err
+	case !limit.Known() || limit < rdb.VersionBase:
+		return fmt.Errorf("--rdb-version must be from %d to %d, or Valkey's %d", rdb.VersionBase, rdb.VersionLatest, rdb.VersionValkey)
+	case !engine.Exists(cfg.StoreDir()):
+		return fmt.Errorf("there is no store in %s", cfg.Dir)
+	}
+	options := server.StoreOptions(cfg, warningsOnly())
+	options.Idle = true
+	source, err := server.OpenOffline(cfg, options)
+	if err != nil {
+		return fmt.Errorf("%w\nTo export from a running server, use BGSAVE or redis-cli --rdb", err)
+	}
+
+	const keysPerStep = 1024
+	var keys int64
+	bar, started := newProgressBar("Exporting", progressbar.OptionShowCount()), time.Now()
+	version, err := snapshot.Export{
+		Store: source.Store, Libraries: source.Libraries, Limit: limit,
+		Began: func(total int64) { bar.ChangeMax64(max(total, 1)) },
+		Progress: func() {
+			if keys++; keys%keysPerStep == 0 {
+				_ = bar.Set64(keys)
+			}
+		},
+	}.ToFile(ctx, path)
+	_ = bar.Clear()
+	if err = errors.Join(err, source.Store.Close()); err == nil {
+		fmt.Printf("Exported %d keys to %s in %v, as RDB version %d.\n", keys, path, since(started), version)
+	}
+	return err
+}

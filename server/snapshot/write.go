@@ -1,0 +1,101 @@
+// Package snapshot writes the store as an RDB file: for SAVE and BGSAVE, for
+// redis-cli --rdb, and for cairn export.
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"cairn/encoding/rdb"
+	"cairn/engine"
+	"cairn/engine/transfer"
+)
+
+// Export writes one moment's data, while others go on writing.
+type Export struct {
+	Store     *engine.Store
+	Libraries transfer.Libraries
+	// Limit is the newest version that the file may have.
+	Limit rdb.Version
+	// Began, if it is set, is told how many keys there are once the moment is
+	// fixed, and Progress is then called for each.
+	Began    func(keys int64)
+	Progress func()
+
+	librariesOnly bool
+}
+
+// ToFile replaces the file at path, atomically and durably.
+func (e Export) ToFile(ctx context.Context, path string) (rdb.Version, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return 0, fmt.Errorf("%s is not a regular file", path)
+	}
+	// The name is fixed, so that what a crash leaves is reused and not piled up.
+	file, err := os.OpenFile(path+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	version, err := e.write(ctx, file)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return 0, errors.Join(err, os.Remove(file.Name()))
+	}
+	return version, SyncDir(filepath.Dir(path))
+}
+
+// SyncDir makes the names in a directory durable.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+func (e Export) write(ctx context.Context, file *os.File) (rdb.Version, error) {
+	w := rdb.NewWriter(guardedFile{ctx, e.Store, file}, e.Limit)
+	err := e.Store.View(func(txn *engine.Txn) error {
+		if e.Began != nil {
+			e.Began(CountKeys(txn))
+		}
+		for _, source := range e.Libraries.Sources(txn) {
+			w.Library(source)
+		}
+		if e.librariesOnly || w.Err() != nil {
+			return nil
+		}
+		return transfer.Save(txn, w, e.Progress)
+	})
+	if err != nil {
+		return 0, err
+	}
+	return w.Finish()
+}
+
+// CountKeys returns the number of keys in all databases.
+func CountKeys(txn *engine.Txn) (keys int64) {
+	for db := range txn.Databases() {
+		keys += txn.Counts(db).Keys
+	}
+	return keys
+}
+
+// guardedFile stops an export that is no longer wanted, or that would take the
+// disk space which the store needs.
+type guardedFile struct {
+	ctx   context.Context
+	store *engine.Store
+	file  *os.File
+}
+
+func (g guardedFile) WriteAt(p []byte, offset int64) (int, error) {
+	if err := errors.Join(g.ctx.Err(), g.store.CheckSpace()); err != nil {
+		return 0, err
+	}
+	return g.file.WriteAt(p, offset)
+}
