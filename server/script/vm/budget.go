@@ -68,6 +68,9 @@ func (s *State) check(wanted int) {
 func (s *State) Memory() int {
 	w := walk{seen: map[unsafe.Pointer]struct{}{}}
 	w.add(s.Globals)
+	for _, value := range s.retained {
+		w.add(value)
+	}
 	for _, thread := range s.threads {
 		w.addThread(thread)
 	}

@@ -88,11 +88,15 @@ func (p place) prefix() string {
 }
 
 // placeAt returns the place of the function that many calls up the stack, or
-// the zero place if that is not a Lua function.
+// the zero place if that is not a Lua function. An operator counts as its user.
 func (s *State) placeAt(level int) place {
 	for _, thread := range slices.Backward(s.threads) {
 		if frame, ok := thread.GetStack(level); ok {
-			return placeOf(thread, frame)
+			at, isOperator := placeOf(thread, frame)
+			if caller, ok := thread.GetStack(level + 1); ok && isOperator && level > 0 {
+				at, _ = placeOf(thread, caller)
+			}
+			return at
 		}
 		level -= sort.Search(level, func(depth int) bool {
 			_, ok := thread.GetStack(depth)
@@ -102,16 +106,16 @@ func (s *State) placeAt(level int) place {
 	return place{}
 }
 
-func placeOf(thread *lua.LState, frame *lua.Debug) place {
+func placeOf(thread *lua.LState, frame *lua.Debug) (_ place, isOperator bool) {
 	value, _ := thread.GetInfo("fl", frame, lua.LNil)
 	function, ok := value.(*lua.LFunction)
 	if !ok || function.IsG {
-		return place{}
+		return place{}, ok && function.Env == operatorMark
 	}
 	constants := function.Proto.Constants
 	sites := *constants[len(constants)-1].(*siteTable)
 	at := position(max(frame.CurrentLine, 0))
-	return place{site: sites[at.site()], function: function, line: at.line()}
+	return place{site: sites[at.site()], function: function, line: at.line()}, false
 }
 
 // here returns the place of the running Lua function or, if a Go function is

@@ -33,17 +33,26 @@ const (
 
 var linked = map[marker]lua.LValue{
 	markNil:       lua.LNil,
-	markNothing:   Func(func(Frame) int { return 0 }).Value(),
-	markGet:       Func(opGet).Value(),
-	markSet:       Func(opSet).Value(),
-	markSetGlobal: Func(opSetGlobal).Value(),
-	markTable:     Func(opTable).Value(),
-	markLength:    Func(opLength).Value(),
-	markConcat:    Func(opConcat).Value(),
-	markModulo:    Func(arithmetic{"__mod", modulo}.apply).Value(),
-	markPower:     Func(arithmetic{"__pow", Pow}.apply).Value(),
-	markNegate:    Func(opNegate).Value(),
-	markBound:     Func(opBound).Value(),
+	markNothing:   operatorFunc(func(Frame) int { return 0 }),
+	markGet:       operatorFunc(opGet),
+	markSet:       operatorFunc(opSet),
+	markSetGlobal: operatorFunc(opSetGlobal),
+	markTable:     operatorFunc(opTable),
+	markLength:    operatorFunc(opLength),
+	markConcat:    operatorFunc(opConcat),
+	markModulo:    operatorFunc(arithmetic{"__mod", modulo}.apply),
+	markPower:     operatorFunc(arithmetic{"__pow", Pow}.apply),
+	markNegate:    operatorFunc(opNegate),
+	markBound:     operatorFunc(opBound),
+}
+
+// operatorMark is the environment of the functions that stand in for operators.
+var operatorMark = NewTable(0, 0)
+
+func operatorFunc(fn Func) lua.LValue {
+	function := fn.Value()
+	function.Env = operatorMark
+	return function
 }
 
 func (m marker) expr() ast.Expr { return &ast.StringExpr{Value: markerPrefix + string(m)} }

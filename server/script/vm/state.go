@@ -46,6 +46,7 @@ type State struct {
 	stringMeta *lua.LTable // what getmetatable shows for a string
 	finishers  map[any]func()
 	shared     map[string]*lua.LTable
+	retained   []lua.LValue
 	budget
 }
 
@@ -120,6 +121,9 @@ func (s *State) Run(function lua.LValue, args ...lua.LValue) (result lua.LValue,
 // AtFinish arranges for undo to be called when the running script ends, once
 // for each owner.
 func (s *State) AtFinish(owner any, undo func()) { s.finishers[owner] = undo }
+
+// Retain makes a value that Go code keeps for scripts count as their memory.
+func (s *State) Retain(value lua.LValue) { s.retained = append(s.retained, value) }
 
 // Shared returns the State's read-only table of that name, built on first use.
 func (s *State) Shared(name string, build func() *lua.LTable) *lua.LTable {
