@@ -93,7 +93,7 @@ func (t *Txn) Lock(mode Mode) {
 		l.held = len(l.stripes)
 	}
 	t.now, t.databases, t.limits = s.Now(), *s.databases.Load(), s.limits.Load()
-	t.classes, t.following = Class(s.classes.Load()), s.following.Load()
+	t.classes, t.keepsExpired = Class(s.classes.Load()), s.keepsExpired()
 }
 
 // Hold makes sure that the transaction has the lock of name. Looking up a key

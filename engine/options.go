@@ -72,6 +72,7 @@ const MaxNameBytes = 1 << 20
 
 // Budget divides the process's memory.
 type Budget struct {
+	TotalBytes int64
 	// MemtableBytes is the size of one memtable; memtableCount may exist.
 	MemtableBytes   int64
 	BlockCacheBytes int64
@@ -88,6 +89,7 @@ const memtableCount = 3
 func NewBudget(total int64) Budget {
 	total = max(total, 32<<20)
 	b := Budget{
+		TotalBytes:      total,
 		MemtableBytes:   min(total/16, 32<<20),
 		BlockCacheBytes: total / 4,
 		RowCacheBytes:   total / 4,

@@ -13,8 +13,9 @@ var ErrDiskFull = errors.New("the disk is nearly full, so commands that add data
 
 // pressure is how hard the disk is pushing back on writers.
 type pressure struct {
-	diskFull atomic.Bool
-	delay    atomic.Int64 // a time.Duration for each batch of writes
+	diskFull  atomic.Bool
+	freeBytes atomic.Int64
+	delay     atomic.Int64 // a time.Duration for each batch of writes
 }
 
 // CheckSpace returns ErrDiskFull if writes that add data must be refused.
@@ -41,10 +42,15 @@ func (s *Store) measurePressure(context.Context) error {
 	if err != nil {
 		return err
 	}
-	reserve := cmp.Or(s.options.ReserveBytes, 3*memtableCount*s.budget.MemtableBytes)
+	reserve := s.reserveBytes()
+	s.pressure.freeBytes.Store(int64(usage.AvailBytes))
 	full := int64(usage.AvailBytes) < reserve
 	if s.pressure.diskFull.Swap(full) != full {
 		s.log.Warn("the state of the disk has changed", "full", full, "free_bytes", usage.AvailBytes, "reserve_bytes", reserve)
 	}
 	return nil
+}
+
+func (s *Store) reserveBytes() int64 {
+	return cmp.Or(s.options.ReserveBytes, 3*memtableCount*s.budget.MemtableBytes)
 }

@@ -157,6 +157,14 @@ type lazyValue struct {
 	stored  *pebble.Iterator
 }
 
+func (v lazyValue) len() int {
+	if v.stored == nil {
+		return len(v.pending)
+	}
+	value := v.stored.LazyValue()
+	return value.Len()
+}
+
 func (t *Txn) load(v lazyValue) []byte {
 	if v.stored == nil {
 		return v.pending

@@ -48,6 +48,7 @@ type Store struct {
 	classes     atomic.Uint32
 	observer    atomic.Pointer[Observer]
 	following   atomic.Bool
+	frozen      atomic.Bool
 	sweepPaused atomic.Bool
 	pressure    pressure
 	stats       Stats
@@ -196,6 +197,12 @@ func (s *Store) SetFollowing(following bool) { s.following.Store(following) }
 
 // Following reports whether another server decides expiry.
 func (s *Store) Following() bool { return s.following.Load() }
+
+// SetFrozen says whether the data must stay as it is, as during CLIENT PAUSE.
+// Meanwhile, expired keys and fields are hidden but not removed.
+func (s *Store) SetFrozen(frozen bool) { s.frozen.Store(frozen) }
+
+func (s *Store) keepsExpired() bool { return s.following.Load() || s.frozen.Load() }
 
 // PauseSweeping stops or resumes the removal of expired keys that nobody reads.
 func (s *Store) PauseSweeping(paused bool) { s.sweepPaused.Store(paused) }

@@ -19,7 +19,7 @@ const (
 // Sweep removes the expired keys and fields that the deadline index knows of.
 // The store calls it by itself unless it is idle.
 func (s *Store) Sweep(ctx context.Context) error {
-	for ctx.Err() == nil && !s.sweepPaused.Load() && !s.following.Load() {
+	for ctx.Err() == nil && !s.sweepPaused.Load() && !s.keepsExpired() {
 		n, err := s.deadlines.Sweep(s.Now(), sweepEntries, func(due []ttlindex.Entry) error {
 			for len(due) > 0 {
 				handled, err := s.sweepSome(due[:min(len(due), sweepKeys)])

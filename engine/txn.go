@@ -37,13 +37,13 @@ type Txn struct {
 
 // attempt is the part of a transaction that starts from zero each time.
 type attempt struct {
-	now       Millis
-	databases []*database
-	limits    *Limits
-	classes   Class
-	following bool
-	obedient  bool // applies another server's writes, and expires nothing
-	silent    bool
+	now          Millis
+	databases    []*database
+	limits       *Limits
+	classes      Class
+	keepsExpired bool
+	obedient     bool // applies another server's writes, and expires nothing
+	silent       bool
 
 	ticket       Ticket
 	readUnlocked bool
@@ -227,7 +227,7 @@ func (t *Txn) Reached(deadline Millis) bool { return !t.obedient && deadline <= 
 
 // RemovesExpired reports whether what has expired may be removed on sight. If
 // not, it is only to be hidden.
-func (t *Txn) RemovesExpired() bool { return !t.following && !t.obedient && t.snapshot == nil }
+func (t *Txn) RemovesExpired() bool { return !t.keepsExpired && !t.obedient && t.snapshot == nil }
 
 // Obey makes the transaction treat no deadline as passed, because it replays
 // the writes of a server that sends its own deletions. It comes after Lock.

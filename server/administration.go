@@ -6,7 +6,17 @@ func (s *Server) addAdministration() error {
 	a := &admin.Admin{
 		Config: s.config, Log: s.log, Store: s.store, Clients: s.clients, Dispatcher: s.dispatcher,
 		Info: &s.info, Version: Version, Shutdown: s.shutdown,
+		HasUser: func(name string) bool { return name == "default" },
 	}
 	a.Install()
+	s.admin = a
+	s.jobs = append(s.jobs, a.Run)
+	s.resetStats = append(s.resetStats, a.ResetStats)
+	return nil
+}
+
+// addPausing comes last, so that a pause holds only commands that will be run.
+func (s *Server) addPausing() error {
+	s.dispatcher.Guards = append(s.dispatcher.Guards, s.admin.GuardPause)
 	return nil
 }

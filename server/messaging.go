@@ -4,6 +4,7 @@ import (
 	"cairn/config"
 	"cairn/server/info"
 	"cairn/server/pubsub"
+	"cairn/server/tracking"
 )
 
 // addMessaging adds what the server tells clients unasked: published messages,
@@ -16,8 +17,16 @@ func (s *Server) addMessaging() error {
 	d.Changed = append(d.Changed, s.hub.Notify)
 	d.Reset = append(d.Reset, s.hub.Leave)
 
+	caches := tracking.New(s.clients, s.store.Budget().HeapBytes/8)
+	d.Table.Add("connection", caches.Commands())
+	d.Read = caches.Read
+	d.Changed = append(d.Changed, caches.Invalidate)
+	d.Reset = append(d.Reset, caches.Stop)
+	s.info.Add("Stats", caches.Info)
+
 	apply := func(_, cfg *config.Config) error {
 		s.store.SetClasses(s.hub.SetNotifications(cfg.NotifyKeyspaceEvents))
+		caches.SetMaxKeys(cfg.TrackingTableMaxKeys)
 		return nil
 	}
 	s.config.OnChange(apply)

@@ -12,6 +12,7 @@ import (
 
 	"cairn/config"
 	"cairn/engine"
+	"cairn/server/admin"
 	"cairn/server/client"
 	"cairn/server/dispatch"
 	"cairn/server/info"
@@ -29,6 +30,7 @@ type Server struct {
 	clients    *client.Registry
 	dispatcher *dispatch.Dispatcher
 	hub        *pubsub.Hub
+	admin      *admin.Admin
 	info       info.Registry
 
 	// What features leave for the server: the TLS settings of tls-port, jobs to
@@ -55,7 +57,7 @@ func New(live *config.Live, log *slog.Logger) (*Server, error) {
 	s.stopping, s.shutdown = context.WithCancel(context.Background())
 	// Access control comes after the others, so that it knows every command.
 	for _, step := range []func() error{
-		s.addSettings, s.addMessaging, s.addScripting, s.addAdministration, s.addMoving, s.addAccess, s.listen,
+		s.addSettings, s.addMessaging, s.addScripting, s.addAdministration, s.addMoving, s.addAccess, s.addPausing, s.listen,
 	} {
 		if err := step(); err != nil {
 			s.closeListeners()

@@ -3,8 +3,12 @@
 package admin
 
 import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"log/slog"
-	"strings"
+	"slices"
+	"time"
 
 	"cairn/config"
 	"cairn/engine"
@@ -34,35 +38,53 @@ type Admin struct {
 	Version    string
 	// Shutdown asks the server to stop, and does not wait.
 	Shutdown func()
+	// HasUser reports whether access control knows a user.
+	HasUser func(name string) bool
+
+	started time.Time
+	runID   string
+	stats   commandStats
+	rates   rates
+	slowlog slowlog
+	latency latencyMonitor
+	monitor monitor
+	pause   pause
+	jobs    maintenance
 }
 
 // Install adds the commands, hooks and INFO sections.
 func (a *Admin) Install() {
-	a.Dispatcher.Table.Add("connection", a.connectionCommands())
-	a.Dispatcher.Table.Add("server", []command.Spec{
-		{Name: "info", Arity: -1, Flags: anytime | pure, Categories: command.CatDangerous, Run: a.info, Summary: "Reports the server's state."},
-	})
-	a.Info.Add("Server", func(s *info.Section) {
-		s.Field("redis_version", RedisVersion)
-		s.Field("cairn_version", a.Version)
-	})
-	a.Info.Add("Clients", func(s *info.Section) {
-		clients, blocked := a.Clients.All(), 0
-		for _, c := range clients {
-			if c.Has(client.Blocked) {
-				blocked++
-			}
-		}
-		s.Field("connected_clients", len(clients))
-		s.Field("blocked_clients", blocked)
-	})
+	a.started, a.runID = time.Now(), newRunID()
+	d := a.Dispatcher
+	d.Table.Add("connection", slices.Concat(a.connectionCommands(), a.clientCommands(), a.pauseCommands()))
+	d.Table.Add("generic", a.waitCommands())
+	d.Table.Add("cluster", clusterCommands())
+	d.Table.Add("server", slices.Concat(a.introspectionCommands(), a.infoCommands(), a.slowlogCommands(), a.latencyCommands(),
+		a.monitorCommands(), a.memoryCommands(), a.controlCommands(), a.maintenanceCommands(), a.debugCommands()))
+	d.Guards = append(d.Guards, a.guardDebug, guardMonitor)
+	d.Starting = append(d.Starting, a.monitor.starting)
+	d.Finished = append(d.Finished, a.monitor.finished, a.noteSlow)
+	d.Tally = append(d.Tally, a.stats.tally)
+	d.Reset = append(d.Reset, a.monitor.leave)
+	a.addInfoSections()
 }
 
-func (a *Admin) info(c *command.Call) error {
-	var names []string
-	for _, name := range c.Args[1:] {
-		names = append(names, strings.ToLower(string(name)))
+// Run does the background work until ctx ends.
+func (a *Admin) Run(ctx context.Context) {
+	defer a.pause.end(a.Store)
+	defer a.jobs.stop()
+	for tick := time.Tick(rateInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+			a.sampleRates()
+		}
 	}
-	c.Reply.Verbatim("txt", a.Info.Render(names))
-	return nil
+}
+
+func newRunID() string {
+	var id [20]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	return hex.EncodeToString(id[:])
 }

@@ -71,21 +71,12 @@ func (a *Admin) hello(c *command.Call) error {
 	c.Client.Set(client.RESP3, resp3)
 	w := c.Reply
 	w.RESP3 = resp3
-	w.Map(7)
-	w.Text("server")
-	w.Text("redis")
-	w.Text("version")
-	w.Text(RedisVersion)
-	w.Text("proto")
-	w.Int(protocolOf(c.Client))
-	w.Text("id")
-	w.Int(c.Client.ID)
-	w.Text("mode")
-	w.Text("standalone")
-	w.Text("role")
-	w.Text(map[bool]string{false: "master", true: "replica"}[a.Store.Following()])
-	w.Text("modules")
-	w.Array(0)
+	role := "master"
+	if a.Store.Following() {
+		role = "replica"
+	}
+	w.Fields("server", "redis", "version", RedisVersion, "proto", protocolOf(c.Client), "id", c.Client.ID,
+		"mode", "standalone", "role", role, "modules", []string{})
 	return nil
 }
 

@@ -30,6 +30,8 @@ const (
 	Tracking
 	TrackingBroadcast
 	TrackingRedirectBroken
+	// CachingChosen says that CLIENT CACHING applies to the next command or MULTI.
+	CachingChosen
 	Monitor
 	NoEvict
 	NoTouch
@@ -102,6 +104,14 @@ func (c *Client) Set(flags Flags, on bool) {
 	}
 }
 
+// RedirectID returns Redirect as commands report it: -1 without tracking.
+func (c *Client) RedirectID() int64 {
+	if !c.Has(Tracking) {
+		return -1
+	}
+	return c.Redirect.Load()
+}
+
 // Addr returns the peer's address as CLIENT LIST shows it.
 func (c *Client) Addr() string { return c.address(net.Conn.RemoteAddr) }
 
@@ -116,6 +126,15 @@ func (c *Client) address(end func(net.Conn) net.Addr) string {
 		return c.Conn.LocalAddr().String() + ":0"
 	}
 	return end(c.Conn).String()
+}
+
+// FD returns the connection's file descriptor, or -1.
+func (c *Client) FD() int {
+	fd := -1
+	if c.out.raw != nil {
+		_ = c.out.raw.Control(func(open uintptr) { fd = int(open) }) // it fails once closed
+	}
+	return fd
 }
 
 // OnUnixSocket reports whether the client came through the Unix socket.

@@ -46,6 +46,10 @@ type outbox struct {
 	softSince time.Time
 	writing   bool
 	closed    bool
+	// While a reply is queued in pieces, messages wait here.
+	holding    bool
+	held       []byte
+	heldTicket engine.Ticket
 
 	// The argument and result of raw's callback, which is made once.
 	unwritten []byte
@@ -84,16 +88,39 @@ func (o *outbox) init(c *Client) {
 
 // Reply queues a copy of the client's own reply. It is sent when ticket is
 // durable and the client has nothing more to run.
-func (c *Client) Reply(data []byte, ticket engine.Ticket) { c.out.add(data, nil, ticket) }
+func (c *Client) Reply(data []byte, ticket engine.Ticket) {
+	c.out.change(func() { c.out.add(data, nil, ticket) })
+}
 
 // ReplyFrom queues a reply that is too large for memory, and will close it.
-func (c *Client) ReplyFrom(file io.ReadCloser, ticket engine.Ticket) { c.out.add(nil, file, ticket) }
+func (c *Client) ReplyFrom(file io.ReadCloser, ticket engine.Ticket) {
+	c.out.change(func() { c.out.add(nil, file, ticket) })
+}
 
 // Push queues a copy of a message, which is sent as soon as ticket is durable.
 // Any goroutine may call it, and it never waits for the peer.
 func (c *Client) Push(data []byte, ticket engine.Ticket) {
-	c.out.add(data, nil, ticket)
-	c.out.flush(false)
+	o := &c.out
+	o.change(func() {
+		if o.holding {
+			o.held, o.heldTicket = append(o.held, data...), max(o.heldTicket, ticket)
+		} else {
+			o.add(data, nil, ticket)
+		}
+	})
+	o.flush(false)
+}
+
+// HoldPushes keeps messages out of a reply that is queued in pieces, from a call
+// with true to one with false.
+func (c *Client) HoldPushes(hold bool) {
+	o := &c.out
+	o.change(func() {
+		if o.holding = hold; !hold && o.held != nil {
+			o.add(o.held, nil, o.heldTicket)
+			o.held = nil
+		}
+	})
 }
 
 // Flush starts sending what is queued, and does not wait.
@@ -106,8 +133,18 @@ func (c *Client) Backlog() int64 {
 	return c.out.size
 }
 
-func (o *outbox) add(data []byte, file io.ReadCloser, ticket engine.Ticket) {
+// change calls grow under the lock, and drops a client that is then over its limit.
+func (o *outbox) change(grow func()) {
 	o.mu.Lock()
+	grow()
+	over := !o.closed && o.overLimit()
+	o.mu.Unlock()
+	if registry := o.client.registry; over {
+		registry.drop(o.client, &registry.Stats.OutputDrops, "client-output-buffer-limit")
+	}
+}
+
+func (o *outbox) add(data []byte, file io.ReadCloser, ticket engine.Ticket) {
 	o.ticket = max(o.ticket, ticket)
 	if n := len(o.queue); n == 0 || file != nil || o.queue[n-1].file != nil || len(o.queue[n-1].data) >= segmentBytes {
 		o.queue = append(o.queue, segments.Get().(*segment))
@@ -118,11 +155,6 @@ func (o *outbox) add(data []byte, file io.ReadCloser, ticket engine.Ticket) {
 	if o.closed {
 		o.discard(o.queue)
 		o.queue = o.queue[:0]
-	}
-	over := o.overLimit()
-	o.mu.Unlock()
-	if registry := o.client.registry; over {
-		registry.drop(o.client, &registry.Stats.OutputDrops, "client-output-buffer-limit")
 	}
 }
 
@@ -143,19 +175,19 @@ func (o *outbox) discard(queue []*segment) {
 }
 
 func (o *outbox) overLimit() bool {
-	limits := o.client.registry.limits.Load()
+	limits, size := o.client.registry.limits.Load(), o.size+int64(len(o.held))
 	limit := limits.Normal
-	if o.client.Has(Subscribed) || o.size > ownBacklogBytes && o.client.Has(Monitor|Tracking) {
+	if o.client.Has(Subscribed | Monitor | Tracking) {
 		limit = limits.PubSub // it receives what it did not ask for
 	}
-	if limit.SoftBytes == 0 || o.size < limit.SoftBytes {
+	if limit.SoftBytes == 0 || size < limit.SoftBytes {
 		o.softSince = time.Time{}
 	} else if o.softSince.IsZero() {
 		o.softSince = time.Now()
 	} else if time.Since(o.softSince) > limit.SoftFor {
-		return !o.closed
+		return true
 	}
-	return limit.HardBytes != 0 && o.size >= limit.HardBytes && !o.closed
+	return limit.HardBytes != 0 && size >= limit.HardBytes
 }
 
 // take returns what is queued, or nil after giving up the role of writer.
@@ -247,7 +279,10 @@ func (o *outbox) close() {
 // Pace holds the client back while it is not reading its replies and others
 // have used up the memory that backlogs share.
 func (c *Client) Pace() {
-	if r := c.registry; r.backlog.Load() > r.limits.Load().SharedBacklogBytes && c.Backlog() > ownBacklogBytes {
+	r := c.registry
+	// A backlog of its own replies must not get a client dropped as a slow subscriber.
+	crowded := r.backlog.Load() > r.limits.Load().SharedBacklogBytes || c.Has(Subscribed|Monitor|Tracking)
+	if crowded && c.Backlog() > ownBacklogBytes {
 		c.drain(0)
 	}
 }

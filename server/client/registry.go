@@ -35,11 +35,10 @@ type OutputLimit struct {
 	SoftFor              time.Duration
 }
 
-// Stats counts connections. The byte counts are of closed connections only.
+// Stats counts connections.
 type Stats struct {
 	Accepted, Rejected      atomic.Int64
 	InputDrops, OutputDrops atomic.Int64
-	BytesIn, BytesOut       atomic.Int64
 }
 
 // Registry is the set of connected clients.
@@ -52,8 +51,9 @@ type Registry struct {
 	lastID  atomic.Int64
 	backlog atomic.Int64
 
-	mu      sync.Mutex
-	clients map[int64]*Client
+	mu                        sync.Mutex
+	clients                   map[int64]*Client
+	pastBytesIn, pastBytesOut int64
 }
 
 // NewRegistry returns an empty registry, whose clients' replies wait for store.
@@ -99,8 +99,19 @@ func (r *Registry) Remove(c *Client) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.clients, c.ID)
-	r.Stats.BytesIn.Add(c.BytesIn.Load())
-	r.Stats.BytesOut.Add(c.BytesOut.Load())
+	r.pastBytesIn += c.BytesIn.Load()
+	r.pastBytesOut += c.BytesOut.Load()
+}
+
+// Traffic returns the bytes received from and sent to all clients, past and present.
+func (r *Registry) Traffic() (in, out int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	in, out = r.pastBytesIn, r.pastBytesOut
+	for _, c := range r.clients {
+		in, out = in+c.BytesIn.Load(), out+c.BytesOut.Load()
+	}
+	return in, out
 }
 
 // Find returns the client with the given ID, or nil.

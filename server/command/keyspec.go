@@ -122,4 +122,5 @@ func (k *KeySpec) first(args [][]byte) int {
 	return 0
 }
 
-func (k *KeySpec) movable() bool { return k.Keyword != "" || k.Counted || k.Index == 0 }
+// Movable reports whether the keys' places depend on the arguments.
+func (k *KeySpec) Movable() bool { return k.Keyword != "" || k.Counted || k.Index == 0 }

@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -64,7 +65,7 @@ func (t *Table) add(group string, row Spec) *Spec {
 	} else {
 		spec.Categories |= CatSlow
 	}
-	if slices.ContainsFunc(spec.Keys, func(k KeySpec) bool { return k.movable() }) {
+	if slices.ContainsFunc(spec.Keys, func(k KeySpec) bool { return k.Movable() }) {
 		spec.Flags |= movableKeys
 	}
 	t.specs = append(t.specs, spec)
@@ -73,6 +74,11 @@ func (t *Table) add(group string, row Spec) *Spec {
 
 // All returns every command and subcommand, in the order of their Index.
 func (t *Table) All() []*Spec { return t.specs }
+
+// Callable returns the top-level commands that have not been renamed away.
+func (t *Table) Callable() []*Spec {
+	return slices.SortedFunc(maps.Values(t.byName), func(a, b *Spec) int { return a.Index - b.Index })
+}
 
 // Named returns the command or "parent|child" with that name in any letter
 // case, or nil.

@@ -174,6 +174,7 @@ func (s *session) execute(c *command.Call) error {
 	spec, start := c.Spec, time.Since(started)
 	err := spec.Run(c)
 	elapsed := time.Since(started) - start
+	s.noteRead(c)
 	for _, finished := range s.Finished {
 		finished(c, elapsed, err)
 	}
@@ -181,6 +182,12 @@ func (s *session) execute(c *command.Call) error {
 		s.tally()
 	}
 	return err
+}
+
+func (s *session) noteRead(c *command.Call) {
+	if s.client.Has(client.Tracking) && c.Spec.Is(command.ReadOnly) && !s.detached {
+		s.Read(c)
+	}
 }
 
 // Invoke implements [command.Host].
@@ -251,14 +258,15 @@ func (s *session) deliver(journal []engine.Change, ticket engine.Ticket) {
 	// A message that this client publishes must not outrun its earlier writes.
 	s.reply.ticket = max(s.reply.ticket, ticket)
 	ticket = s.reply.ticket
-	if !s.silenced() {
-		s.reply.sendSpill(s.client, ticket)
-	}
 	reply, replied, published := s.reply.Bytes(), 0, 0
+	if (s.detached || s.reply.spill != nil) && !s.silenced() {
+		replied = len(reply) // it is the only reply of its batch
+		s.reply.sendLong(s.client, ticket)
+	}
 	for _, e := range s.effects {
-		s.send(reply[replied:e.replyEnd], ticket)
+		s.send(reply[replied:max(replied, e.replyEnd)], ticket)
 		s.publish(s.client, journal[published:e.journalEnd], ticket)
-		replied, published = e.replyEnd, e.journalEnd
+		replied, published = max(replied, e.replyEnd), e.journalEnd
 		if e.run != nil {
 			e.run(ticket)
 		}
@@ -306,6 +314,9 @@ func (s *session) end() {
 }
 
 func (s *session) forget() {
+	if s.detached {
+		s.client.HoldPushes(false)
+	}
 	s.reply.discard()
 	if clear(s.effects); cap(s.effects) > maxSamples {
 		s.effects = nil

@@ -112,8 +112,7 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 	s.served[w] = true
 	s.AfterCommit(func(ticket engine.Ticket) {
 		if !w.muted {
-			reply.sendSpill(w.client, ticket)
-			w.client.Reply(reply.Bytes(), ticket)
+			reply.sendLong(w.client, ticket)
 		}
 		s.release(w)
 	})

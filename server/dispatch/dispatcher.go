@@ -24,6 +24,9 @@ type Hooks struct {
 	// yet be dropped and repeated, so they act through AfterCommit.
 	Starting []func(*command.Call)
 	Finished []func(c *command.Call, elapsed time.Duration, err error)
+	// Read is told of each read-only command of a client that is Tracking, while
+	// the command still holds its locks.
+	Read func(*command.Call)
 	// Tally receives each client's samples once they are final.
 	Tally []func(*client.Client, []Sample)
 	// Changed receives what a commit changed, under its locks. The client is nil

@@ -71,17 +71,19 @@ func (b *replyBuffer) spillTo(dir string) (err error) {
 	return errors.Join(err, writeErr)
 }
 
-// sendSpill hands the file, if there is one, to a client.
-func (b *replyBuffer) sendSpill(to *client.Client, ticket engine.Ticket) {
-	if b.spill == nil {
-		return
+// sendLong queues the end of a reply that has overflowed, with no message in between.
+func (b *replyBuffer) sendLong(to *client.Client, ticket engine.Ticket) {
+	to.HoldPushes(true)
+	defer to.HoldPushes(false)
+	if b.spill != nil {
+		if _, err := b.spill.Seek(0, io.SeekStart); err != nil {
+			to.Kill()
+			return
+		}
+		to.ReplyFrom(b.spill, ticket)
+		b.spill = nil
 	}
-	if _, err := b.spill.Seek(0, io.SeekStart); err != nil {
-		to.Kill()
-		return
-	}
-	to.ReplyFrom(b.spill, ticket)
-	b.spill = nil
+	to.Reply(b.Bytes(), ticket)
 }
 
 // overflow makes room for a reply that has grown long. A command that only
@@ -129,6 +131,8 @@ func (s *session) Detach() {
 	}
 	// The command can no longer be run again, and its effects so far, such as
 	// the tracking of its keys, need the locks.
+	s.client.HoldPushes(!s.silenced()) // an invalidation must not overtake the reply
+	s.noteRead(&s.call)
 	for _, e := range s.effects {
 		e.run(s.txn.Ticket())
 	}

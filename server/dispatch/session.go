@@ -79,6 +79,9 @@ func ResetClient(c *command.Call) {
 	c.DB = 0
 }
 
+// Unmute lets CLIENT REPLY ON be answered even though its reply was to be skipped.
+func Unmute(c *command.Call) { c.Host.(*session).muted = false }
+
 func (s *session) process(requests []resp.Request) {
 	if len(requests) == 0 {
 		return
@@ -90,15 +93,11 @@ func (s *session) process(requests []resp.Request) {
 		if s.client.Has(client.Closing) {
 			break
 		}
-		if !s.client.Has(client.SkipNextReply) {
+		if s.client.Has(client.SkipNextReply | client.CachingChosen) {
+			s.acceptSingled(args)
+		} else {
 			s.accept(args)
-			continue
 		}
-		s.client.Set(client.SkipNextReply, false)
-		s.muted = true
-		s.accept(args)
-		s.drain()
-		s.muted = false
 	}
 	s.drain()
 	s.tally()
@@ -138,6 +137,18 @@ func (s *session) accept(args [][]byte) {
 		if spec.Is(command.Blocking) || spec.Group == "transactions" {
 			s.drain()
 		}
+	}
+}
+
+// acceptSingled runs, by itself, a command that the one before it has singled out.
+func (s *session) acceptSingled(args [][]byte) {
+	s.muted = s.client.Has(client.SkipNextReply)
+	s.client.Set(client.SkipNextReply, false)
+	s.accept(args)
+	s.drain()
+	s.muted = false
+	if !s.client.Has(client.InMulti) && !command.Is(args[0], "client") {
+		s.client.Set(client.CachingChosen, false)
 	}
 }
 

@@ -203,6 +203,24 @@ func (w *Writer) Texts(texts ...string) {
 	}
 }
 
+// Fields writes a map from alternating names and values, each a string, a
+// []string, an int or an int64. It is for replies that are seldom asked for.
+func (w *Writer) Fields(fields ...any) {
+	w.Map(len(fields) / 2)
+	for _, field := range fields {
+		switch field := field.(type) {
+		case int:
+			w.Count(field)
+		case int64:
+			w.Int(field)
+		case []string:
+			w.Texts(field...)
+		default:
+			w.Text(field.(string))
+		}
+	}
+}
+
 func (w *Writer) aggregate(kind byte, n, flat int) {
 	if w.RESP3 {
 		w.header(kind, int64(n))

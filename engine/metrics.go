@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"time"
+
+	"cairn/encoding"
+	"cairn/engine/cache"
+)
+
+// Metrics is the state of the store's disk and caches.
+type Metrics struct {
+	Format int
+
+	DiskBytes, FreeBytes, ReserveBytes int64
+	// DeadBytes estimates what has been deleted since the last full compaction.
+	DeadBytes int64
+	// WrittenBytes is what the log, flushes and compactions have written.
+	WrittenBytes int64
+
+	RowCache                                          cache.Stats
+	BlockCacheBytes, BlockCacheHits, BlockCacheMisses int64
+	MemtableBytes                                     int64
+
+	Flushes, Compactions, CompactionDebtBytes int64
+	L0Sublevels                               int
+	// WriteDelay is what [Store.Throttle] is adding to each batch of writes.
+	WriteDelay time.Duration
+}
+
+// Metrics returns current figures. It waits for no transaction.
+func (s *Store) Metrics() Metrics {
+	m := s.db.Metrics()
+	total := m.Total()
+	return Metrics{
+		Format:              encoding.FormatVersion,
+		DiskBytes:           int64(m.DiskSpaceUsage()),
+		FreeBytes:           s.pressure.freeBytes.Load(),
+		ReserveBytes:        s.reserveBytes(),
+		DeadBytes:           s.deadBytes.Load(),
+		WrittenBytes:        int64(total.TableBytesFlushed + total.TableBytesCompacted + total.BlobBytesFlushed + total.BlobBytesCompacted),
+		RowCache:            s.cache.Stats(),
+		BlockCacheBytes:     m.BlockCache.Size,
+		BlockCacheHits:      m.BlockCache.Hits,
+		BlockCacheMisses:    m.BlockCache.Misses,
+		MemtableBytes:       int64(m.MemTable.Size + m.MemTable.ZombieSize),
+		Flushes:             m.Flush.Count,
+		Compactions:         m.Compact.Count,
+		CompactionDebtBytes: int64(m.Compact.EstimatedDebt),
+		L0Sublevels:         int(m.Levels[0].Sublevels),
+		WriteDelay:          time.Duration(s.pressure.delay.Load()),
+	}
+}
+
+// measuredRows is how many of a value's rows StoredBytes adds up itself.
+const measuredRows = 4096
+
+// StoredBytes estimates the size of an existing key and its value. For a value
+// of very many rows it goes by the files that hold them, after compression.
+func (k *Key) StoredBytes() int64 {
+	size, rows := int64(len(k.row.key)+len(k.Body())+1), 0
+	for key, value := range k.scan(nil, nil) {
+		if size += int64(len(key) + value.len()); rows == measuredRows {
+			onDisk, err := k.txn.store.db.EstimateDiskUsage(encoding.PrefixMember.SpanOf(k.record.ID))
+			k.txn.check(err)
+			return max(size, int64(onDisk))
+		}
+		rows++
+	}
+	return size
+}
