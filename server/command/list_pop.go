@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"slices"
 
 	"cairn/encoding"
 	"cairn/engine/list"
@@ -130,31 +131,42 @@ func awaitItem(end list.End) Handler {
 	}
 }
 
-// parseListMultiPop reads "numkeys key... LEFT|RIGHT [COUNT count]" from an argument on.
-func parseListMultiPop(c *Call, at int) (p listPop, names [][]byte, err error) {
+// multiPop holds the arguments that LMPOP and ZMPOP share.
+type multiPop struct {
+	keys [][]byte
+	// side is the index of the word that named the end to pop from.
+	side  int
+	count int64
+}
+
+// parseMultiPop reads "numkeys key... side [COUNT count]" from an argument on.
+func parseMultiPop(c *Call, at int, sides ...string) (p multiPop, err error) {
 	numKeys, err := IntAtLeast(c.Args[at], 1, Error("ERR numkeys should be greater than 0"))
 	if err != nil {
-		return p, nil, err
+		return p, err
 	}
 	o := c.Options(at + 1)
 	if numKeys >= int64(o.Left()) {
-		return p, nil, ErrSyntax
+		return p, ErrSyntax
 	}
-	names = o.Rest()[:numKeys]
-	if p.end, err = parseListEnd(o.Rest()[numKeys]); err != nil {
-		return p, nil, err
+	p = multiPop{keys: o.Rest()[:numKeys], count: 1}
+	o.At += len(p.keys)
+	if p.side = slices.IndexFunc(sides, o.Eat); p.side < 0 {
+		return p, ErrSyntax
 	}
-	o.At += len(names) + 1
-	count := int64(1)
 	if o.Left() >= 2 && o.Eat("count") {
 		arg, _ := o.Next()
-		count, err = IntAtLeast(arg, 1, Error("ERR count should be greater than 0"))
+		p.count, err = IntAtLeast(arg, 1, Error("ERR count should be greater than 0"))
 	}
 	if err == nil && o.More() {
 		err = ErrSyntax
 	}
-	p.count = int(count)
-	return p, names, err
+	return p, err
+}
+
+func parseListMultiPop(c *Call, at int) (listPop, [][]byte, error) {
+	p, err := parseMultiPop(c, at, "left", "right")
+	return listPop{list.End(p.side), int(p.count)}, p.keys, err
 }
 
 func lmpop(c *Call) error {
