@@ -41,6 +41,9 @@ func runServer(ctx context.Context, live *config.Live, log *slog.Logger) error {
 	logSettings(log, cfg)
 	manager := serviceManager{log}
 	manager.notify("STATUS=Opening " + cfg.StoreDir())
+	if err := server.NewImport(cfg, log).Adopt(ctx, cfg, log); err != nil {
+		return err
+	}
 	srv, err := server.New(live, log)
 	if err != nil {
 		return err
