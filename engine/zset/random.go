@@ -8,45 +8,58 @@ import (
 // maxRemembered is the most ranks that Sample keeps in memory.
 const maxRemembered = 1 << 16
 
-// Draw yields count members of a set that is not empty, each chosen afresh.
-func (s *Set) Draw(count int) iter.Seq2[[]byte, float64] {
+// AtEach yields the member of each rank.
+func (s *Set) AtEach(ranks iter.Seq[int]) iter.Seq2[[]byte, float64] {
 	return func(yield func([]byte, float64) bool) {
+		ranks(func(rank int) bool { return yield(s.At(rank)) })
+	}
+}
+
+// Draw yields count ranks of a set that is not empty, each chosen afresh.
+func (s *Set) Draw(count int) iter.Seq[int] {
+	return func(yield func(int) bool) {
 		for range count {
-			if !yield(s.At(rand.IntN(s.Len()))) {
+			if !yield(rand.IntN(s.Len())) {
 				return
 			}
 		}
 	}
 }
 
-// Sample yields count different members, at most Len. Every choice of members
-// is equally likely.
-func (s *Set) Sample(count int) iter.Seq2[[]byte, float64] {
-	return func(yield func([]byte, float64) bool) {
-		n := s.Len()
-		switch {
-		case count == n:
-			s.Range(Span{0, n}, true)(yield)
-		case count <= maxRemembered: // Floyd's algorithm
-			taken := make(map[int]bool, count)
-			for last := n - count; last < n; last++ {
-				rank := rand.IntN(last + 1)
-				if taken[rank] {
-					rank = last
-				}
-				taken[rank] = true
-				if !yield(s.At(rank)) {
-					return
-				}
+// Sample yields count different ranks, at most Len. Every choice of ranks is
+// equally likely.
+func (s *Set) Sample(count int) iter.Seq[int] {
+	if count == s.Len() || count > maxRemembered {
+		return selectionSample(count, s.Len())
+	}
+	return floydSample(count, s.Len())
+}
+
+// floydSample takes time and memory in proportion to count.
+func floydSample(count, size int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		taken := make(map[int]bool, count)
+		for last := size - count; last < size; last++ {
+			rank := rand.IntN(last + 1)
+			if taken[rank] {
+				rank = last
 			}
-		default: // Selection sampling, which reads only the members it takes.
-			for rank, wanted := 0, count; wanted > 0; rank++ {
-				if rand.IntN(n-rank) >= wanted {
-					continue
-				}
-				if wanted--; !yield(s.At(rank)) {
-					return
-				}
+			if taken[rank] = true; !yield(rank) {
+				return
+			}
+		}
+	}
+}
+
+// selectionSample takes no memory, and a random number for every rank.
+func selectionSample(count, size int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rank, wanted := size-1, count; wanted > 0; rank-- {
+			if rand.IntN(rank+1) >= wanted {
+				continue
+			}
+			if wanted--; !yield(rank) {
+				return
 			}
 		}
 	}

@@ -156,7 +156,7 @@ func TestSample(t *testing.T) {
 		}
 		seen := map[float64]int{}
 		for range 5000 {
-			for _, score := range s.Sample(4) {
+			for _, score := range s.AtEach(s.Sample(4)) {
 				seen[score]++
 			}
 		}
@@ -170,7 +170,7 @@ func TestSample(t *testing.T) {
 			s.insert(fmt.Append(nil, i), float64(i))
 		}
 		for _, count := range []int{0, 1000, maxRemembered + 1, s.Len()} {
-			got := collect(s.Sample(count))
+			got := collect(s.AtEach(s.Sample(count)))
 			distinct := map[scored]bool{}
 			for _, m := range got {
 				distinct[m] = true

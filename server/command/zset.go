@@ -206,7 +206,7 @@ func zrandmember(c *Call) error {
 				c.Reply.Null()
 				return
 			}
-			for name := range s.Draw(1) {
+			for name := range s.AtEach(s.Draw(1)) {
 				c.Reply.Bulk(name)
 			}
 		})
@@ -215,17 +215,19 @@ func zrandmember(c *Call) error {
 	if err != nil {
 		return err
 	}
-	return readZSet(c, func(s *zset.Set) {
-		if count < 0 && s.Len() > 0 {
-			replyScored(c, -count, s.Draw(-count), withScores)
-			return
-		}
-		count = min(max(count, 0), s.Len())
-		replyScored(c, count, s.Sample(count), withScores)
-	})
+	s, err := zset.Open(c.Read(1))
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	n, ranks, err := randomChoice(c, count, s.Len(), s.Sample, s.Draw)
+	if err == nil {
+		replyScored(c, n, s.AtEach(ranks), withScores)
+	}
+	return err
 }
 
-func parseZRandom(c *Call) (count int, withScores bool, err error) {
+func parseZRandom(c *Call) (count int64, withScores bool, err error) {
 	n, err := IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64)
 	withScores = len(c.Args) == 4
 	switch {
@@ -235,34 +237,21 @@ func parseZRandom(c *Call) (count int, withScores bool, err error) {
 	case withScores && max(n, -n) > math.MaxInt64/2:
 		err = Error("ERR value is out of range")
 	}
-	return int(n), withScores, err
+	return n, withScores, err
 }
 
 func zscan(c *Call) error {
-	cursor, err := scanCursor(c.Args[2])
-	if err != nil {
-		return err
-	}
-	s, err := zset.Open(c.Read(1))
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	var page scanPage
-	if s.Len() > 0 {
-		if page, err = parseScan(c, 3, encoding.ZSet); err != nil {
-			return err
-		}
-	}
-	next := s.Scan(uint64(cursor), int(page.count), func(name []byte, score float64) {
-		if page.matches(name) {
-			var digits [32]byte
-			page.add(c, name)
-			page.add(c, appendScannedScore(digits[:0], score, s.Large()))
-		}
+	return scanMembers(c, encoding.ZSet, func(v *engine.Value, cursor uint64, page *scanPage) uint64 {
+		s := zset.Of(v)
+		defer s.Close()
+		return s.Scan(cursor, int(page.count), func(name []byte, score float64) {
+			if page.matches(name) {
+				var digits [32]byte
+				page.add(c, name)
+				page.add(c, appendScannedScore(digits[:0], score, s.Large()))
+			}
+		})
 	})
-	page.reply(c, encoding.Position(next))
-	return nil
 }
 
 // appendScannedScore prints a score as Redis's ZSCAN does, which for a large set
@@ -302,11 +291,6 @@ func replyScored(c *Call, count int, members iter.Seq2[[]byte, float64], withSco
 // storeZSet puts a set that belongs to no key at dest, or deletes dest if the
 // set is empty, and replies with its size.
 func storeZSet(c *Call, dest *engine.Key, s *zset.Set, event string) {
-	if s.Len() > 0 {
-		dest.Set(s.Value())
-		dest.Notify(engine.ClassZSet, event)
-	} else if dest.Delete() {
-		dest.Notify(engine.ClassGeneric, "del")
-	}
+	publishResult(dest, s.Value(), engine.ClassZSet, event)
 	c.Reply.Count(s.Len())
 }

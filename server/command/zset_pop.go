@@ -140,27 +140,7 @@ func bzmpop(c *Call) error {
 	return p.await(c, 1)
 }
 
-// parseZMPop parses from the number of keys, which is at an argument.
-func parseZMPop(c *Call, at int) (p zsetPop, err error) {
-	keys, err := IntAtLeast(c.Args[at], 1, Error("ERR numkeys should be greater than 0"))
-	if err != nil {
-		return p, err
-	}
-	o := c.Options(at + 1)
-	if keys >= int64(o.Left()) {
-		return p, ErrSyntax
-	}
-	p = zsetPop{keys: o.Rest()[:keys], count: 1, shape: popKeyPairs}
-	o.At += len(p.keys)
-	if p.highest = o.Eat("max"); !p.highest && !o.Eat("min") {
-		return p, ErrSyntax
-	}
-	if o.Left() > 1 && o.Eat("count") {
-		p.count, err = IntAtLeast(c.Args[o.At], 1, Error("ERR count should be greater than 0"))
-		o.At++
-	}
-	if err == nil && o.More() {
-		err = ErrSyntax
-	}
-	return p, err
+func parseZMPop(c *Call, at int) (zsetPop, error) {
+	keys, highest, count, err := parseMultiPop(c, at, "min", "max")
+	return zsetPop{keys, highest, count, popKeyPairs}, err
 }
