@@ -10,13 +10,15 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"cairn/encoding/number"
+	"cairn/server/acl"
+	"cairn/server/admin"
 	"cairn/server/command"
 	"cairn/server/script/stdlib"
 	"cairn/server/script/vm"
 )
 
-// The version of Redis that scripts are told they run on.
-const redisVersion, redisVersionNumber = "8.8.0", 0x08_08_00
+// redisVersionNumber is admin.RedisVersion with a byte for each part.
+const redisVersionNumber = 0x08_08_00
 
 // logLevels are the levels of redis.log, by their numbers.
 var logLevels = []slog.Level{slog.LevelDebug, slog.LevelDebug, slog.LevelInfo, slog.LevelWarn}
@@ -24,7 +26,7 @@ var logLevels = []slog.Level{slog.LevelDebug, slog.LevelDebug, slog.LevelInfo, s
 const replicateAll = 3
 
 var redisConstants = map[string]lua.LValue{
-	"REDIS_VERSION": lua.LString(redisVersion), "REDIS_VERSION_NUM": vm.Int(redisVersionNumber),
+	"REDIS_VERSION": lua.LString(admin.RedisVersion), "REDIS_VERSION_NUM": vm.Int(redisVersionNumber),
 	"LOG_DEBUG": vm.Int(0), "LOG_VERBOSE": vm.Int(1), "LOG_NOTICE": vm.Int(2), "LOG_WARNING": vm.Int(3),
 	"REPL_NONE": vm.Int(0), "REPL_AOF": vm.Int(1), "REPL_SLAVE": vm.Int(2), "REPL_REPLICA": vm.Int(2), "REPL_ALL": vm.Int(replicateAll),
 }
@@ -106,13 +108,7 @@ func (in *interpreter) invoke(f vm.Frame) error {
 	}
 	in.reply.Truncate(0)
 	in.nested.Spec, in.nested.Args = spec, in.args
-	if err = in.nested.Invoke(&in.nested); err == nil {
-		return nil
-	}
-	if reason, denied := strings.CutPrefix(command.ErrorText(err), "NOPERM "); denied {
-		return command.Errorf("ACL failure in script: %s", reason)
-	}
-	return err
+	return in.nested.Invoke(&in.nested)
 }
 
 // hasEffects reports whether Redis counts a command as a write in scripts.
@@ -175,8 +171,7 @@ func (in *interpreter) checkAccess(f vm.Frame) int {
 	} else if err != nil {
 		raise(f, "Wrong number of args for redis.acl_check_cmd()")
 	}
-	in.nested.Spec, in.nested.Args = spec, in.args
-	return f.Return(lua.LBool(in.service.Permits(&in.nested)))
+	return f.Return(lua.LBool(acl.Allows(in.caller.Client, spec, in.args)))
 }
 
 // looseInt returns an argument as an integer, or 0 if it is not a number.

@@ -34,10 +34,6 @@ func (s *Settings) memoryLimit() int { return int(max(s.MemoryBudget/4, minMemor
 
 // Service holds the scripts and function libraries of one server.
 type Service struct {
-	// Permits tells whether access control would let a call run. It is set
-	// before the first client connects.
-	Permits func(*command.Call) bool
-
 	stopping context.Context
 	store    *engine.Store
 	table    *command.Table
@@ -56,7 +52,6 @@ type Service struct {
 // run long are undone once stopping has ended.
 func New(stopping context.Context, store *engine.Store, table *command.Table, log *slog.Logger) *Service {
 	s := &Service{stopping: stopping, store: store, table: table, log: log}
-	s.Permits = func(*command.Call) bool { return true }
 	s.interpreters.New = func() any { return newEvalInterpreter() }
 	s.settings.Store(&Settings{})
 	s.catalog.Store(&catalog{})
