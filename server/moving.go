@@ -9,7 +9,6 @@ import (
 
 	"cairn/config"
 	"cairn/engine"
-	"cairn/engine/transfer"
 	"cairn/server/client"
 	"cairn/server/dispatch"
 	"cairn/server/importer"
@@ -24,13 +23,13 @@ func (s *Server) addMoving() error {
 	table := s.dispatcher.Table
 	table.Add("generic", migrate.Commands(s.stopping, s.store, s.dialPeer))
 
-	saver := snapshot.NewSaver(s.stopping, s.store, s.libraries(), s.config, s.log)
+	saver := snapshot.NewSaver(s.stopping, s.store, s.config, s.log)
 	table.Add("server", saver.Commands())
 	s.info.Add("Persistence", saver.Describe)
 
 	follower := &replica.Replica{
 		Config: s.config, Log: s.log, Store: s.store, Clients: s.clients, Dispatcher: s.dispatcher,
-		Libraries: s.libraries(), Dial: s.dialPeer,
+		Dial: s.dialPeer,
 	}
 	s.info.Add("Replication", follower.Describe)
 	s.jobs = append(s.jobs, saver.Run, follower.Run)
@@ -51,21 +50,9 @@ func (s *Server) dialPeer(ctx context.Context, address string) (net.Conn, error)
 	return (&tls.Dialer{Config: secure}).DialContext(ctx, "tcp", address)
 }
 
-func (s *Server) libraries() transfer.Libraries {
-	return transfer.Libraries{
-		Sources: func(*engine.Txn) [][]byte { return nil },
-		Replace: func(_ *engine.Txn, sources [][]byte) error {
-			if len(sources) > 0 {
-				return errors.New("function libraries are not supported")
-			}
-			return nil
-		},
-	}
-}
-
-// OpenOffline opens a store with the commands that work on data, and no
+// openOffline opens a store with the commands that work on data, and no
 // listener. The caller closes the store.
-func OpenOffline(cfg *config.Config, options engine.Options) (importer.Target, error) {
+func openOffline(cfg *config.Config, options engine.Options) (importer.Target, error) {
 	store, err := engine.Open(options)
 	if err != nil {
 		return importer.Target{}, err
@@ -75,13 +62,13 @@ func OpenOffline(cfg *config.Config, options engine.Options) (importer.Target, e
 	if err := errors.Join(s.addSettings(), s.addMessaging(), s.addScripting()); err != nil {
 		return importer.Target{}, errors.Join(err, store.Close())
 	}
-	return importer.Target{Store: store, Dispatcher: s.dispatcher, Libraries: s.libraries()}, nil
+	return importer.Target{Store: store, Dispatcher: s.dispatcher}, nil
 }
 
 // NewImport returns an import into the store that the settings name.
 func NewImport(cfg *config.Config, log *slog.Logger) importer.Import {
 	return importer.Import{
 		Options: StoreOptions(cfg, log),
-		Open:    func(options engine.Options) (importer.Target, error) { return OpenOffline(cfg, options) },
+		Open:    func(options engine.Options) (importer.Target, error) { return openOffline(cfg, options) },
 	}
 }

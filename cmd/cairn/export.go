@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -38,16 +39,19 @@ func exportFile(ctx context.Context, args []string) error {
 	}
 	options := server.StoreOptions(cfg, warningsOnly())
 	options.Idle = true
-	source, err := server.OpenOffline(cfg, options)
+	store, err := engine.Open(options)
 	if err != nil {
 		return fmt.Errorf("%w\nTo export from a running server, use BGSAVE or redis-cli --rdb", err)
 	}
+
+	store.SetLimits(server.StoreLimits(cfg))
+	debug.SetMemoryLimit(store.Budget().HeapBytes)
 
 	const keysPerStep = 1024
 	var keys int64
 	bar, started := newProgressBar("Exporting", progressbar.OptionShowCount()), time.Now()
 	version, err := snapshot.Export{
-		Store: source.Store, Libraries: source.Libraries, Limit: limit,
+		Store: store, Limit: limit,
 		Began: func(total int64) { bar.ChangeMax64(max(total, 1)) },
 		Progress: func() {
 			if keys++; keys%keysPerStep == 0 {
@@ -56,7 +60,7 @@ func exportFile(ctx context.Context, args []string) error {
 		},
 	}.ToFile(ctx, path)
 	_ = bar.Clear()
-	if err = errors.Join(err, source.Store.Close()); err == nil {
+	if err = errors.Join(err, store.Close()); err == nil {
 		fmt.Printf("Exported %d keys to %s in %v, as RDB version %d.\n", keys, path, since(started), version)
 	}
 	return err

@@ -14,23 +14,17 @@ import (
 // SkipFunc is told of a key that is left out, and of what it holds.
 type SkipFunc func(db int, key []byte, holds string)
 
-// Libraries is the store's function libraries, which a file carries beside its keys.
-type Libraries struct {
-	Sources func(*engine.Txn) [][]byte
-	Replace func(txn *engine.Txn, sources [][]byte) error
-}
-
 // Load replaces all that the store holds with a file, or fails and changes
 // nothing.
 type Load struct {
-	Store     *engine.Store
-	Libraries Libraries
+	Store *engine.Store
 	// Skip, if it is set, makes keys of types that Cairn lacks no error.
 	Skip SkipFunc
 	// Read, if it is set, is called at the end of the file and may refuse it.
 	Read func() error
-	// Also, if it is set, writes in the transaction that publishes the data.
-	Also func(*engine.Txn)
+	// Also runs in the transaction that publishes the keys, and is given the
+	// sources of the file's function libraries to store.
+	Also func(txn *engine.Txn, libraries [][]byte) error
 }
 
 // From loads file.
@@ -47,12 +41,7 @@ func (l Load) From(ctx context.Context, file *rdb.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	return loader.Publish(func(txn *engine.Txn) error {
-		if l.Also != nil {
-			l.Also(txn)
-		}
-		return l.Libraries.Replace(txn, libraries)
-	})
+	return loader.Publish(func(txn *engine.Txn) error { return l.Also(txn, libraries) })
 }
 
 func addKeys(loader *engine.Loader, file *rdb.Reader, skip SkipFunc) (libraries [][]byte, err error) {

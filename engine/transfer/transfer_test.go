@@ -25,11 +25,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var noLibraries = Libraries{Replace: func(*engine.Txn, [][]byte) error { return nil }}
+func dropLibraries(*engine.Txn, [][]byte) error { return nil }
 
 func load(t testing.TB, s *enginetest.Store, path string, skip SkipFunc) error {
 	file := must(rdb.NewReader(bufio.NewReader(bytes.NewReader(must(os.ReadFile(path))))))
-	return Load{Store: s.Store, Libraries: noLibraries, Skip: skip}.From(t.Context(), file)
+	return Load{Store: s.Store, Also: dropLibraries, Skip: skip}.From(t.Context(), file)
 }
 
 func dump(v *engine.Value) []byte {

@@ -16,6 +16,7 @@ import (
 	"cairn/encoding/rdb"
 	"cairn/engine/transfer"
 	"cairn/server/replay"
+	"cairn/server/script"
 )
 
 const manifestSuffix = ".manifest"
@@ -110,7 +111,7 @@ func (im Import) readFile(ctx context.Context, target Target, in *bufio.Reader, 
 	if err != nil {
 		return err
 	}
-	load := transfer.Load{Store: target.Store, Libraries: target.Libraries, Skip: im.Skip}
+	load := transfer.Load{Store: target.Store, Also: script.ReplaceLibraries, Skip: im.Skip}
 	if err := load.From(ctx, file); err != nil || endsInMark(in) {
 		return err
 	}

@@ -33,11 +33,10 @@ const (
 // ErrNotEmpty says that an import would replace keys, and was not told that it may.
 var ErrNotEmpty = errors.New("the store holds keys")
 
-// Target is an open store, with what applies commands and libraries to it.
+// Target is an open store, with what applies commands to it.
 type Target struct {
 	Store      *engine.Store
 	Dispatcher *dispatch.Dispatcher
-	Libraries  transfer.Libraries
 }
 
 // Import describes an import.

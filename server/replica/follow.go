@@ -15,6 +15,7 @@ import (
 	"cairn/engine/transfer"
 	"cairn/server/command"
 	"cairn/server/replay"
+	"cairn/server/script"
 )
 
 const retryPause = time.Second
@@ -118,14 +119,15 @@ func (r *Replica) copy(s *source, l *link, frame snapshotFrame, at position) (po
 		return at, err
 	}
 	err = transfer.Load{
-		Store: r.Store, Libraries: r.Libraries,
+		Store: r.Store,
 		Read: func() error {
 			at.db = file.StreamDB()
 			return l.endSnapshot(frame)
 		},
-		Also: func(txn *engine.Txn) {
+		Also: func(txn *engine.Txn, libraries [][]byte) error {
 			r.unblockWriters() // any that were on their way in when REPLICAOF came
 			txn.SetMeta(positionMeta, at.encode())
+			return script.ReplaceLibraries(txn, libraries)
 		},
 	}.From(s.ctx, file)
 	return at, err

@@ -11,7 +11,6 @@ import (
 
 	"cairn/config"
 	"cairn/engine"
-	"cairn/engine/transfer"
 	"cairn/server/client"
 	"cairn/server/command"
 	"cairn/server/dispatch"
@@ -43,7 +42,6 @@ type Replica struct {
 	Store      *engine.Store
 	Clients    *client.Registry
 	Dispatcher *dispatch.Dispatcher
-	Libraries  transfer.Libraries
 	Dial       func(ctx context.Context, address string) (net.Conn, error)
 
 	source     atomic.Pointer[source] // nil unless following

@@ -11,7 +11,6 @@ import (
 	"cairn/config"
 	"cairn/encoding/rdb"
 	"cairn/engine"
-	"cairn/engine/transfer"
 	"cairn/server/command"
 	"cairn/server/info"
 )
@@ -40,9 +39,9 @@ type Saver struct {
 }
 
 // NewSaver returns a Saver whose work is cut short when ctx ends.
-func NewSaver(ctx context.Context, store *engine.Store, libraries transfer.Libraries, live *config.Live, log *slog.Logger) *Saver {
+func NewSaver(ctx context.Context, store *engine.Store, live *config.Live, log *slog.Logger) *Saver {
 	return &Saver{
-		ctx: ctx, export: Export{Store: store, Libraries: libraries, Limit: rdb.VersionLatest}, config: live, log: log,
+		ctx: ctx, export: Export{Store: store, Limit: rdb.VersionLatest}, config: live, log: log,
 		requests: make(chan chan struct{}, 1), lastSaved: time.Now(), lastSeconds: -1,
 	}
 }

@@ -12,12 +12,12 @@ import (
 	"cairn/encoding/rdb"
 	"cairn/engine"
 	"cairn/engine/transfer"
+	"cairn/server/script"
 )
 
 // Export writes one moment's data, while others go on writing.
 type Export struct {
-	Store     *engine.Store
-	Libraries transfer.Libraries
+	Store *engine.Store
 	// Limit is the newest version that the file may have.
 	Limit rdb.Version
 	// Began, if it is set, is told how many keys there are once the moment is
@@ -61,13 +61,14 @@ func (e Export) write(ctx context.Context, file *os.File) (rdb.Version, error) {
 	w := rdb.NewWriter(guardedFile{ctx, e.Store, file}, e.Limit)
 	err := e.Store.View(func(txn *engine.Txn) error {
 		if e.Began != nil {
-			e.Began(CountKeys(txn))
+			e.Began(countKeys(txn))
 		}
-		for _, source := range e.Libraries.Sources(txn) {
+		libraries, err := script.Libraries(txn)
+		for _, source := range libraries {
 			w.Library(source)
 		}
-		if e.librariesOnly || w.Err() != nil {
-			return nil
+		if err != nil || e.librariesOnly || w.Err() != nil {
+			return err
 		}
 		return transfer.Save(txn, w, e.Progress)
 	})
@@ -77,8 +78,7 @@ func (e Export) write(ctx context.Context, file *os.File) (rdb.Version, error) {
 	return w.Finish()
 }
 
-// CountKeys returns the number of keys in all databases.
-func CountKeys(txn *engine.Txn) (keys int64) {
+func countKeys(txn *engine.Txn) (keys int64) {
 	for db := range txn.Databases() {
 		keys += txn.Counts(db).Keys
 	}
