@@ -141,6 +141,6 @@ func bzmpop(c *Call) error {
 }
 
 func parseZMPop(c *Call, at int) (zsetPop, error) {
-	keys, highest, count, err := parseMultiPop(c, at, "min", "max")
-	return zsetPop{keys, highest, count, popKeyPairs}, err
+	p, err := parseMultiPop(c, at, "min", "max")
+	return zsetPop{p.keys, p.side == 1, int64(p.count), popKeyPairs}, err
 }
