@@ -54,9 +54,11 @@ func TestEncodingsAgreeAndEstimateWell(t *testing.T) {
 	}
 }
 
+func withRuns(runs []byte) Sparse { return append(NewSparse()[:HeaderSize], runs...) }
+
 func TestCorruptRunsAreDetected(t *testing.T) {
 	for _, runs := range []string{"", "\x7f\xfe", "\x7f\xff\x00", "\x7f\xff\x80", "\x7f\xff\x40", "\x7f\xfe\x83"} {
-		if err := append(NewSparse()[:HeaderSize], runs...).MergeInto(new(Registers)); !errors.Is(err, ErrCorrupt) {
+		if err := withRuns([]byte(runs)).MergeInto(new(Registers)); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("%q: %v", runs, err)
 		}
 	}
@@ -66,7 +68,7 @@ func FuzzSparse(f *testing.F) {
 	f.Add([]byte("\x7f\xff"), uint16(7), uint8(3))
 	f.Add([]byte("\x81\x00\x80\x7f\xfb"), uint16(2), uint8(0))
 	f.Fuzz(func(t *testing.T, runs []byte, register uint16, rank uint8) {
-		s := append(NewSparse()[:HeaderSize], runs...)
+		s := withRuns(runs)
 		o := Observation{int(register % registerCount), rank%maxSparseRank + 1}
 		var want, got Registers
 		corrupt := s.MergeInto(&want) != nil

@@ -42,7 +42,7 @@ func TestAddInt(t *testing.T) {
 
 func TestFloatsReadAndPrintAsInRedis(t *testing.T) {
 	for text, want := range map[string]string{
-		"": refused, " 1": refused, "1_0": refused, "nan": refused, "1e": refused, ".": refused,
+		"": refused, "1 2": refused, "1_0": refused, "nan": refused, "1e": refused, ".": refused,
 		"1e400": refused, "1e-400": refused, "infi": refused, "0x": refused,
 		"+1": "1", ".5": "0.5", "5.": "5", "-0": "-0", "0x10": "16", "0x.8p1": "1",
 		"Infinity": "inf", "-INF": "-inf", "0e999999999999": "0", "4e-324": "5e-324",

@@ -71,7 +71,7 @@ func errNotFloat(what string) error { return Errorf("%s is not a valid float", w
 
 // parseCounterBounds replaces each of the bounds for which an option was given.
 func parseCounterBounds[N any](opts *incrExOptions, lower, upper N, parse func([]byte) (N, bool), invalid func(string) error) (N, N, error) {
-	ok := true
+	var ok bool
 	if opts.lower != nil {
 		if lower, ok = parse(opts.lower); !ok {
 			return lower, upper, invalid("LBOUND")
