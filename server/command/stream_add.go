@@ -133,7 +133,8 @@ func (a *streamAdd) parse(c *Call) error {
 			return err
 		}
 	}
-	if a.producer != nil && a.id.HasMs {
+	// Another server's commands carry the ID that it chose.
+	if a.producer != nil && a.id.HasMs && c.Origin != FromReplay {
 		return Error("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs")
 	}
 	if err := a.trim.finish(c, false); err != nil {
@@ -210,7 +211,7 @@ func xadd(c *Call) error {
 		if a.token == nil {
 			a.token = stream.ContentToken(a.fields)
 		}
-		if id, seen := ledger.Find(a.producer, a.token, c.Txn.Horizon()); seen {
+		if id, seen := ledger.Find(a.producer, a.token, c.Txn.Now()); seen && c.Origin != FromReplay {
 			ledger.Duplicates++
 			c.Txn.Silently(ledger.Save)
 			writeStreamID(c.Reply, id)
@@ -314,12 +315,14 @@ func xidmprecord(c *Call) error {
 	}
 	ledger := s.Ledger()
 	defer ledger.Close()
-	if known, seen := ledger.Find(receipt.Producer, receipt.Token, c.Txn.Horizon()); !seen {
+	switch known, seen := ledger.Find(receipt.Producer, receipt.Token, c.Txn.Now()); {
+	case seen && known == id:
+	case seen && c.Origin != FromReplay:
+		return Error("ERR IID already exists for this producer with a different stream ID")
+	default:
 		ledger.Record(receipt)
 		ledger.Save()
 		s.Save()
-	} else if known != id {
-		return Error("ERR IID already exists for this producer with a different stream ID")
 	}
 	c.Reply.OK()
 	return nil
