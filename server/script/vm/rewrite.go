@@ -82,7 +82,10 @@ func (r *rewriter) statement(stmt ast.Stmt) ast.Stmt {
 	case *ast.BreakStmt:
 		r.breaks++
 	case *ast.WhileStmt:
-		s.Condition, s.Stmts = r.condition(s.Condition), r.loopBody(s.Stmts, nil)
+		// The condition must not start with a jump either; see loopBody.
+		always := &ast.RelationalOpExpr{Operator: "==", Lhs: markNil.expr(), Rhs: markNil.expr()}
+		s.Condition = &ast.LogicalOpExpr{Operator: "and", Lhs: always, Rhs: r.condition(s.Condition)}
+		s.Stmts = r.loopBody(s.Stmts, nil)
 	case *ast.RepeatStmt:
 		s.Stmts = r.loopBody(s.Stmts, &s.Condition)
 	case *ast.NumberForStmt:
@@ -176,15 +179,17 @@ func (r *rewriter) loopBody(stmts []ast.Stmt, until *ast.Expr, locals ...string)
 	if until != nil {
 		*until = r.condition(*until)
 	}
+	// A jump back to another jump goes astray, so the body starts with a local.
+	const anchor = "(anchor)"
+	start := []ast.Stmt{declare([]string{anchor}, nil)}
 	if r.closures == closures || r.breaks == breaks {
-		return stmts
+		return append(start, stmts...)
 	}
 	// A break detaches closures from the loop's locals only if one of its
 	// outermost locals was captured before the break. So capture one.
-	const anchor = "(anchor)"
 	capture := &ast.FunctionExpr{ParList: &ast.ParList{}, Stmts: []ast.Stmt{&ast.ReturnStmt{Exprs: []ast.Expr{variable(anchor)}}}}
 	never := &ast.IfStmt{Condition: &ast.FalseExpr{}, Then: []ast.Stmt{declare([]string{"(closure)"}, []ast.Expr{capture})}}
-	return append([]ast.Stmt{declare([]string{anchor}, nil), never}, stmts...)
+	return append(append(start, never), stmts...)
 }
 
 // bound rewrites one of a numeric loop's three values, which may be a string.
