@@ -171,11 +171,11 @@ func (m *Map) All() iter.Seq[Entry] {
 	return packedEntries(m.packed)
 }
 
-// Scan is like [Table.Scan], but goes on until visit wants no more. A packed map
-// ends the scan in one call regardless.
+// Scan is [Table.ScanWhile] for either form. A packed map ends the scan in one
+// call, whatever visit returns.
 func (m *Map) Scan(cursor uint64, visit func(Entry) (more bool)) (next uint64) {
 	if m.inRows {
-		return m.table.scanWhile(cursor, func(name, cell []byte) bool { return visit(entryOf(name, cell)) })
+		return m.table.ScanWhile(cursor, func(name, cell []byte) bool { return visit(entryOf(name, cell)) })
 	}
 	for e := range m.All() {
 		if Ahead(m.table.Value, cursor, e.Name) {

@@ -60,14 +60,15 @@ func (t Table) All() iter.Seq2[[]byte, []byte] {
 // next one, or zero if there is none. It stops only between positions, so a
 // member that is present throughout a scan is visited exactly once.
 func (t Table) Scan(cursor uint64, count int, visit func(name, value []byte)) (next uint64) {
-	return t.scanWhile(cursor, func(name, value []byte) bool {
+	return t.ScanWhile(cursor, func(name, value []byte) bool {
 		visit(name, value)
 		count--
 		return count > 0
 	})
 }
 
-func (t Table) scanWhile(cursor uint64, visit func(name, value []byte) (more bool)) (next uint64) {
+// ScanWhile is Scan for a caller that says when it has seen enough.
+func (t Table) ScanWhile(cursor uint64, visit func(name, value []byte) (more bool)) (next uint64) {
 	more, last := true, encoding.Position(0)
 	for key, value := range t.between(min(encoding.Position(cursor), encoding.PositionEnd), encoding.PositionEnd) {
 		at := positionOf(key)

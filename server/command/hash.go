@@ -1,7 +1,6 @@
 package command
 
 import (
-	"math"
 	"strconv"
 
 	"cairn/encoding"
@@ -266,7 +265,7 @@ func listFields(c *Call, header func(n int), parts fieldParts) error {
 }
 
 func hrandfield(c *Call) error {
-	count, withValues, err := parseRandomFields(c)
+	count, withValues, err := parseRandomCount(c, "withvalues")
 	if err != nil {
 		return err
 	}
@@ -294,23 +293,6 @@ func hrandfield(c *Call) error {
 		}
 	}
 	return nil
-}
-
-func parseRandomFields(c *Call) (count int64, withValues bool, err error) {
-	if len(c.Args) == 2 {
-		return 1, false, nil
-	}
-	if count, err = IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64); err != nil {
-		return 0, false, err
-	}
-	o := c.Options(3)
-	if withValues = o.Eat("withvalues"); o.More() {
-		return 0, false, ErrSyntax
-	}
-	if withValues && max(count, -count) > math.MaxInt64/2 {
-		return 0, false, Error("ERR value is out of range")
-	}
-	return count, withValues, nil
 }
 
 func hscan(c *Call) error {

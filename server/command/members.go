@@ -2,6 +2,7 @@ package command
 
 import (
 	"iter"
+	"math"
 
 	"cairn/encoding"
 	"cairn/engine"
@@ -28,6 +29,24 @@ func scanMembers(c *Call, of encoding.Type, fill func(v *engine.Value, cursor ui
 	}
 	page.reply(c, encoding.Position(next))
 	return nil
+}
+
+// parseRandomCount parses [COUNT [OPTION]], where the option asks for pairs.
+func parseRandomCount(c *Call, option string) (count int64, paired bool, err error) {
+	if len(c.Args) == 2 {
+		return 1, false, nil
+	}
+	if count, err = IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64); err != nil {
+		return 0, false, err
+	}
+	o := c.Options(3)
+	if paired = o.Eat(option); o.More() {
+		return 0, false, ErrSyntax
+	}
+	if paired && max(count, -count) > math.MaxInt64/2 {
+		return 0, false, Error("ERR value is out of range")
+	}
+	return count, paired, nil
 }
 
 // maxHeldDraws bounds a negative count where the reply cannot stream, but has to
