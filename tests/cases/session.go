@@ -28,7 +28,6 @@ type session struct {
 	listener  *wire.Listener
 	conns     map[string]*wire.Conn
 	variables map[string]string
-	slept     bool
 }
 
 // run empties the server and returns an outcome for each step, up to the first that could not be run.
@@ -120,7 +119,6 @@ func (s *session) perform(step *Step, args []string) (none wire.Value, err error
 	case "!sleep":
 		ms, err := strconv.Atoi(strings.Join(args[1:], " "))
 		time.Sleep(time.Duration(ms) * time.Millisecond)
-		s.slept = true
 		return none, err
 	case "!close":
 		s.hangUp(step.conn)
@@ -208,7 +206,7 @@ func (s *session) events() (string, error) {
 		// Whether a background sweep or a later command finds what has expired is a matter of timing.
 		byExpiry := event.Name == "expired" || event.Name == "hexpired" ||
 			event.Name == "del" && i > 0 && events[i-1].Name == "hexpired" && events[i-1].Key == event.Key
-		if !s.slept || !byExpiry {
+		if !byExpiry || !s.sleeps() {
 			texts = append(texts, event.String())
 		}
 	}

@@ -120,7 +120,9 @@ func TestKillLosesNothingAcknowledgedAndSplitsNoTransaction(t *testing.T) {
 				writers[i] = &writer{name: fmt.Sprint("writer", i), scripted: i%2 == 1}
 			}
 			for round := range *rounds {
-				t.Run(strconv.Itoa(round), func(t *testing.T) { killRound(t, server, writers) })
+				if !t.Run(strconv.Itoa(round), func(t *testing.T) { killRound(t, server, writers) }) {
+					return
+				}
 			}
 		})
 	}
