@@ -2,7 +2,7 @@ package server
 
 import (
 	"cairn/server/acl"
-	"cairn/server/client"
+	"cairn/server/admin"
 	"cairn/server/settings"
 	"cairn/server/tlsconfig"
 )
@@ -19,8 +19,9 @@ func (s *Server) addAccess() (err error) {
 
 	control := &acl.Control{
 		Config: s.config, Log: s.log, Clients: s.clients, Dispatcher: s.dispatcher, Hub: s.hub, Info: &s.info,
-		Describe: (*client.Client).Addr,
+		Describe: admin.Describe,
 	}
+	s.admin.HasUser = control.HasUser
 	s.resetStats = append(s.resetStats, control.ResetStats)
 	configCommand := &settings.Settings{Config: s.config, Log: s.log, Accounts: control.Accounts, ResetStats: s.resetStats}
 	table.Add("server", configCommand.Commands())

@@ -6,7 +6,6 @@ func (s *Server) addAdministration() error {
 	a := &admin.Admin{
 		Config: s.config, Log: s.log, Store: s.store, Clients: s.clients, Dispatcher: s.dispatcher,
 		Info: &s.info, Version: Version, Shutdown: s.shutdown,
-		HasUser: func(name string) bool { return name == "default" },
 	}
 	a.Install()
 	s.admin = a
