@@ -58,7 +58,7 @@ func (t *Txn) apply() error {
 
 	for _, r := range t.overlay.rows {
 		if r.cached && !r.owner.dead() {
-			s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists})
+			s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists, Patches: r.patches})
 		}
 	}
 	for _, change := range t.counts {
@@ -85,7 +85,7 @@ func (t *Txn) apply() error {
 // fill writes the overlay and the bookkeeping that follows from it to batch.
 func (t *Txn) fill(batch *pebble.Batch) {
 	for _, r := range t.overlay.rows {
-		if !r.owner.dead() {
+		if !r.owner.dead() && !t.addPatch(batch, r) {
 			r.addTo(batch)
 		}
 	}
@@ -105,11 +105,37 @@ func (t *Txn) fill(batch *pebble.Batch) {
 	}
 }
 
+const (
+	// minPatchedBytes is the size from which a row's edits are stored as patches.
+	minPatchedBytes = 192
+	// maxPatches bounds the patches that a read from disk has to gather.
+	maxPatches = 24
+)
+
+// addPatch stores r as its difference from the committed row, if the cache has
+// that and the difference is small.
+func (t *Txn) addPatch(batch *pebble.Batch, r *row) bool {
+	if len(r.value) < minPatchedBytes || len(r.value) > encoding.MaxPatchedBytes || !r.edited {
+		return false
+	}
+	old, _ := t.store.cache.Get(r.key, &t.arena)
+	if !old.Exists || old.Patches == maxPatches {
+		return false
+	}
+	var small bool
+	if t.scratch, small = encoding.AppendPatch(t.scratch[:0], old.Value, r.value, len(r.value)/3); small {
+		_ = batch.Merge(r.key, t.scratch, nil) // as in put
+		r.patches = old.Patches + 1
+	}
+	return small
+}
+
 // settle turns the changed keys into rows, and derives from each record's old
 // and new state its deadline entry, the counts and the ownership of rows.
 func (t *Txn) settle() {
 	for _, k := range t.changed {
 		k.unsettled = false
+		k.Body() // in case it is still unread
 		old, now := &k.settled, k.Value.record
 		if !k.exists {
 			now = encoding.Record{}
@@ -129,10 +155,10 @@ func (t *Txn) settle() {
 		if k.exists {
 			stored = now.Append(t.Alloc(encoding.MaxRecordHeaderBytes + len(now.Body)))
 		} else if k.row.exists {
-			t.deadBytes += int64(len(k.row.key) + len(k.row.value))
+			t.deadBytes += int64(len(k.row.key) + k.storedBytes)
 		}
 		if k.exists != k.row.exists || !bytes.Equal(stored, k.row.value) {
-			k.row.value, k.row.exists = stored, k.exists
+			k.row.value, k.row.exists, k.storedBytes = stored, k.exists, len(stored)
 			if !k.row.cached {
 				k.row.cached = true
 				t.overlay.rows = append(t.overlay.rows, &k.row)

@@ -22,8 +22,9 @@ type Key struct {
 	db       int
 	database *database
 
-	row     row             // the stored record, as of the last settle
-	settled encoding.Record // the same, decoded
+	row         row             // the stored record, as of the last settle
+	settled     encoding.Record // the same, decoded
+	storedBytes int
 
 	remembered    bool // in txn.keys
 	unsettled     bool // in txn.changed
@@ -46,7 +47,7 @@ func (t *Txn) Key(db int, name []byte) *Key {
 // Read looks up a key whose content a command reports. It counts a hit or a
 // miss, and raises the "keymiss" event.
 func (t *Txn) Read(db int, name []byte) *Key {
-	k := t.Peek(db, name)
+	k := t.find(db, name, true)
 	if k.exists {
 		t.hits++
 	} else {
@@ -59,14 +60,16 @@ func (t *Txn) Read(db int, name []byte) *Key {
 // Peek is Read without statistics or event. Unlike Key, both remember a handle
 // only once it is changed, so a command may read any number of keys. Such a
 // handle must not be changed after the same name has been looked up again.
-func (t *Txn) Peek(db int, name []byte) *Key {
-	k := t.lookup(t.databases[db], name)
+func (t *Txn) Peek(db int, name []byte) *Key { return t.find(db, name, false) }
+
+func (t *Txn) find(db int, name []byte, wantBody bool) *Key {
+	k := t.lookup(t.databases[db], name, wantBody)
 	k.db = db
 	k.expire()
 	return k
 }
 
-func (t *Txn) lookup(in *database, name []byte) *Key {
+func (t *Txn) lookup(in *database, name []byte, wantBody bool) *Key {
 	t.Hold(name)
 	key := t.Alloc(encoding.KeyHeaderBytes + len(name))
 	key = encoding.AppendKey(key, in.generation, t.store.seed.KeyPosition(name), name)
@@ -75,11 +78,35 @@ func (t *Txn) lookup(in *database, name []byte) *Key {
 	}
 	k := t.keySlab.new()
 	k.txn, k.key, k.database, k.row.key = t, k, in, key
-	if k.row.value, k.row.exists = t.readStored(key); k.row.exists {
-		t.check(k.settled.Parse(k.row.value))
+	k.row.edited = true
+	if known, hit := t.cached(key); hit {
+		k.decode(known.Value, known.Exists)
+		return k
+	}
+	found, stored := t.seek(key), lazyValue{stored: t.probe}
+	if !found || wantBody || stored.bareType() == encoding.None {
+		k.decode(t.take(key, found))
+		return k
+	}
+	// A command that overwrites or deletes the key need never fetch the value.
+	k.settled.Type, k.storedBytes = stored.bareType(), stored.len()
+	k.record, k.exists, k.row.exists, k.unread = k.settled, true, true, true
+	return k
+}
+
+func (k *Key) decode(stored []byte, exists bool) {
+	if k.row.value, k.row.exists, k.storedBytes = stored, exists, len(stored); exists {
+		k.txn.check(k.settled.Parse(stored))
 		k.record, k.exists = k.settled, true
 	}
-	return k
+}
+
+// fetchBody reads the body that lookup left on disk.
+func (k *Key) fetchBody() {
+	var stored encoding.Record
+	k.row.value, _ = k.txn.readStored(k.row.key)
+	k.txn.check(stored.Parse(k.row.value))
+	k.record.Body, k.unread = stored.Body, false
 }
 
 // gone reports whether a record has expired, itself or with its last field.
@@ -120,7 +147,7 @@ func (k *Key) As(kind encoding.Type) (*Value, error) {
 func (k *Key) Overwrite(kind encoding.Type) *Value {
 	k.modify()
 	k.notifyOverwritten(k.Type(), kind)
-	k.record = encoding.Record{Type: kind}
+	k.record, k.unread, k.row.edited = encoding.Record{Type: kind}, false, false
 	return &k.Value
 }
 
@@ -154,6 +181,7 @@ func (k *Key) Set(v *Value) {
 
 // Take deletes the key and returns its value, for Set on another key.
 func (k *Key) Take() *Value {
+	k.Body() // in case it is still unread
 	taken := &Value{txn: k.txn, exists: k.exists, record: k.record}
 	k.Delete()
 	return taken

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"runtime"
 	"time"
@@ -55,6 +54,12 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	o.Experimental.EnableColumnarBlocks = func() bool { return true }
+	o.Experimental.ShortAttributeExtractor = func(key []byte, _ int, value []byte) (pebble.ShortAttribute, error) {
+		if encoding.Prefix(key[0]) != encoding.PrefixKey {
+			return 0, nil
+		}
+		return pebble.ShortAttribute(encoding.BareType(value)), nil
+	}
 	// Reads must not start compactions: cold reads would rewrite the store.
 	o.Experimental.ReadSamplingMultiplier = -1
 	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
@@ -68,27 +73,6 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 	}
 	return o
 }
-
-// merger sums the changes to a database's counts.
-var merger = &pebble.Merger{
-	Name: "cairn.v1",
-	Merge: func(_, value []byte) (pebble.ValueMerger, error) {
-		sum := new(countsMerger)
-		return sum, sum.MergeNewer(value)
-	},
-}
-
-type countsMerger struct{ sum encoding.Counts }
-
-func (m *countsMerger) MergeNewer(value []byte) error {
-	change, err := encoding.ParseCounts(value)
-	m.sum.Add(change)
-	return err
-}
-
-func (m *countsMerger) MergeOlder(value []byte) error { return m.MergeNewer(value) }
-
-func (m *countsMerger) Finish(bool) ([]byte, io.Closer, error) { return m.sum.Append(nil), nil, nil }
 
 type pebbleLogger struct {
 	log   *slog.Logger

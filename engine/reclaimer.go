@@ -107,6 +107,9 @@ func (r *reclaimer) reclaim(garbage encoding.Garbage) error {
 
 // retire releases what a key of a flushed database holds outside its record.
 func (r *reclaimer) retire(row *pebble.Iterator) error {
+	if (lazyValue{stored: row}).bareType() != encoding.None {
+		return nil
+	}
 	generation, _, name, record, err := parseRecordRow(row)
 	if record.Filed != 0 {
 		remove(r.batch, encoding.DeadlineEntry{At: record.Filed, Generation: generation, Name: name}.Append(nil))

@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/tidwall/btree"
 
+	"cairn/encoding"
 	"cairn/engine/cache"
 )
 
@@ -16,6 +17,8 @@ type row struct {
 	key, value []byte
 	exists     bool
 	cached     bool   // whether rows of its kind are read through the cache
+	edited     bool   // whether it is likely to resemble the committed row
+	patches    uint8  // stored since it was last stored whole, once committed
 	owner      *owner // of a member row
 }
 
@@ -60,7 +63,7 @@ func (t *Txn) write(key, value []byte, exists bool, own *owner) {
 	r, grown := t.overlay.byKey[string(key)], 0
 	if r == nil {
 		r = t.rowSlab.new()
-		r.key, r.cached, r.owner = t.arena.Clone(key), true, own
+		r.key, r.cached, r.edited, r.owner = t.arena.Clone(key), true, !own.isFresh(), own
 		t.overlay.byKey[asString(r.key)] = r
 		t.overlay.rows = append(t.overlay.rows, r)
 		grown = r.size()
@@ -105,40 +108,49 @@ func (t *Txn) read(key []byte, own *owner) ([]byte, bool) {
 // readStored returns a committed row. The transaction holds its key's lock, or
 // else reads from a snapshot, which the cache knows nothing of.
 func (t *Txn) readStored(key []byte) ([]byte, bool) {
-	if t.snapshot != nil {
-		return t.fetch(key)
+	if known, hit := t.cached(key); hit {
+		return known.Value, known.Exists
 	}
-	known, hit := t.store.cache.Get(key, &t.arena)
-	if !hit {
-		known.Value, known.Exists = t.fetch(key)
-		t.store.cache.Put(key, cache.Row{Value: known.Value, Exists: known.Exists})
-	}
-	if !known.Exists {
-		return nil, false
-	}
-	return known.Value, true
+	return t.take(key, t.seek(key))
 }
 
-// fetch reads a row from Pebble. It uses an iterator because Get ignores the
+func (t *Txn) cached(key []byte) (known cache.Row, hit bool) {
+	if t.snapshot == nil {
+		known, hit = t.store.cache.Get(key, &t.arena)
+	}
+	if !known.Exists {
+		known.Value = nil
+	}
+	return known, hit
+}
+
+// seek looks for a row in Pebble. It uses an iterator because Get ignores the
 // last level's bloom filters, which makes every new key cost a disk read.
-func (t *Txn) fetch(key []byte) ([]byte, bool) {
+func (t *Txn) seek(key []byte) (found bool) {
 	if t.probe == nil {
 		var err error
 		t.probe, err = t.reader().NewIter(&pebble.IterOptions{UseL6Filters: true})
 		t.check(err)
 	}
-	if !t.probe.SeekPrefixGE(key) {
-		t.check(t.probe.Error())
-		return nil, false
+	found = t.probe.SeekPrefixGE(key)
+	t.check(t.probe.Error())
+	return found
+}
+
+// take returns, and caches, the outcome of a seek.
+func (t *Txn) take(key []byte, found bool) (value []byte, exists bool) {
+	if found {
+		value = t.arena.Clone(t.load(lazyValue{stored: t.probe}))
 	}
-	value, err := t.probe.ValueAndErr()
-	t.check(err)
-	return t.arena.Clone(value), true
+	if t.snapshot == nil {
+		t.store.cache.Put(key, cache.Row{Value: value, Exists: found})
+	}
+	return value, found
 }
 
 func (t *Txn) closeProbe() {
 	if t.probe != nil {
-		_ = t.probe.Close() // fetch has reported any error already
+		_ = t.probe.Close() // seek has reported any error already
 		t.probe = nil
 	}
 }
@@ -163,6 +175,17 @@ func (v lazyValue) len() int {
 	}
 	value := v.stored.LazyValue()
 	return value.Len()
+}
+
+// bareType returns, without fetching it, the type of a record that lies in a
+// blob file and has no deadline and no rows. For any other it returns None.
+func (v lazyValue) bareType() encoding.Type {
+	if v.stored == nil {
+		return encoding.None
+	}
+	value := v.stored.LazyValue()
+	attribute, _ := value.TryGetShortAttribute()
+	return encoding.Type(attribute)
 }
 
 func (t *Txn) load(v lazyValue) []byte {

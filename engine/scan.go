@@ -19,6 +19,9 @@ type Listed struct {
 // Type returns the key's type, or None if it has expired. It may read the disk,
 // so a caller that filters by name does that first.
 func (l Listed) Type() encoding.Type {
+	if bare := l.value.bareType(); bare != encoding.None {
+		return bare
+	}
 	var record encoding.Record
 	l.txn.check(record.Parse(l.txn.load(l.value)))
 	if l.txn.gone(&record) {

@@ -82,13 +82,12 @@ func Open(options Options) (_ *Store, err error) {
 		return nil, err
 	}
 	s.deadlines = ttlindex.New(s.db)
-	if err := errors.Join(s.loadSeed(), s.ids.load(s.db), s.loadDatabases()); err != nil {
+	if err := errors.Join(s.removeLoadFiles(), s.loadSeed(), s.loadFollowing(), s.ids.load(s.db), s.loadDatabases()); err != nil {
 		return nil, err
 	}
 	if err := s.abandonBuilding(); err != nil {
 		return nil, err
 	}
-	s.removeLoadFiles()
 	s.syncer = startSyncer(s.db, &s.stats)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())

@@ -59,7 +59,7 @@ func (t *Txn) sweep(entry ttlindex.Entry) {
 		// or it is being loaded, and its publication will lower the floor.
 		return
 	}
-	k := t.lookup(t.databases[db], entry.Name)
+	k := t.lookup(t.databases[db], entry.Name, true)
 	if k.db = db; t.Expired(k.record.Deadline) {
 		k.expire()
 	}

@@ -101,9 +101,12 @@ func (t *Txn) Restart() {
 	t.keySlab.reset()
 	t.rowSlab.reset()
 	t.overlay.reset()
+	if cap(t.scratch) > chunkBytes {
+		t.scratch = nil
+	}
 	t.keys, t.owners = emptiedMap(t.keys), emptiedMap(t.owners)
 	t.changed, t.counts = emptied(t.changed), emptied(t.counts)
-	t.garbage, t.journal, t.scratch = emptied(t.garbage), emptied(t.journal), emptied(t.scratch[:0])
+	t.garbage, t.journal, t.scratch = emptied(t.garbage), emptied(t.journal), t.scratch[:0]
 }
 
 // Unwind is the panic with which a transaction gives up. Code that recovers

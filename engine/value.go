@@ -18,6 +18,7 @@ type Value struct {
 	txn    *Txn
 	key    *Key // nil for a value made by NewValue
 	exists bool
+	unread bool // the body has not been fetched yet
 	record encoding.Record
 }
 
@@ -50,7 +51,12 @@ func (v *Value) Type() encoding.Type {
 }
 
 // Body returns what was last saved. It is empty if the value does not exist.
-func (v *Value) Body() []byte { return v.record.Body }
+func (v *Value) Body() []byte {
+	if v.unread {
+		v.key.fetchBody()
+	}
+	return v.record.Body
+}
 
 // HasRows reports whether a row has been put since the last DropRows.
 func (v *Value) HasRows() bool { return v.record.ID != 0 }
@@ -70,7 +76,7 @@ func (v *Value) Adopt(body []byte) {
 			k.Notify(ClassNew, "new")
 		}
 	}
-	v.record.Body, v.exists = body, true
+	v.record.Body, v.exists, v.unread = body, true, false
 }
 
 // Clear removes the value, because its last element has gone. The key goes
@@ -81,7 +87,7 @@ func (v *Value) Clear() {
 		k.modify()
 		k.emptied = true
 	}
-	v.exists, v.record = false, encoding.Record{Type: v.record.Type}
+	v.exists, v.unread, v.record = false, false, encoding.Record{Type: v.record.Type}
 }
 
 // FieldDeadlines returns what SetFieldDeadlines last recorded.
@@ -176,7 +182,7 @@ func (v *Value) scan(lower, upper []byte) iter.Seq2[[]byte, lazyValue] {
 // Copy returns a value that belongs to no key, with copies of all the rows.
 func (v *Value) Copy() *Value {
 	twin := &Value{txn: v.txn, exists: v.exists, record: v.record}
-	twin.record.ID = 0
+	twin.record.ID, twin.record.Body = 0, v.Body()
 	for key, value := range v.Rows(nil, nil) {
 		twin.PutRow(key, value)
 	}

@@ -93,7 +93,7 @@ func (c *Cache) Get(key []byte, into Allocator) (Row, bool) {
 	s.hits++
 	row := e.row()
 	row.Value = into.Clone(row.Value)
-	if s.age(slot) > uint64(len(s.ring))/4*3 {
+	if s.nearlyOverrun(slot) {
 		s.append(slot, hash, key, row, len(row.Value))
 	}
 	return row, true
@@ -105,13 +105,13 @@ func (c *Cache) Put(key []byte, row Row) {
 	defer s.mu.Unlock()
 	slot, e := s.find(hash, key)
 	switch {
-	case e != nil && len(row.Value) <= e.room():
+	case e != nil && len(row.Value) <= e.room() && !s.nearlyOverrun(slot):
 		e.setRow(row)
 	case len(key)+len(row.Value) > min(maxEntryBytes, len(s.ring)/8):
 		if e != nil {
 			clear(slot)
 		}
-	case e != nil && e.room() > 0:
+	case e != nil && 0 < e.room() && e.room() < len(row.Value):
 		// A row that has grown once is likely to grow again.
 		s.append(slot, hash, key, row, len(row.Value)+len(row.Value)/4)
 	default:
@@ -171,6 +171,8 @@ func (s *shard) find(hash uint64, key []byte) (slot []byte, e entry) {
 	}
 	return slot, nil
 }
+
+func (s *shard) nearlyOverrun(slot []byte) bool { return s.age(slot) > uint64(len(s.ring))/4*3 }
 
 // age returns how far behind the head a slot's entry lies.
 func (s *shard) age(slot []byte) uint64 {

@@ -3,6 +3,7 @@ package admin
 import (
 	"slices"
 
+	"cairn/config"
 	"cairn/server/command"
 )
 
@@ -30,7 +31,11 @@ func withoutSecrets(c *command.Call) [][]byte {
 	case "migrate":
 		hideAfter(6, map[string]int{"auth": 1, "auth2": 2})
 	case "config|set":
-		hideAfter(2, map[string]int{"requirepass": 1, "masterauth": 1, "masteruser": 1, "tls-key-file-pass": 1, "tls-client-key-file-pass": 1})
+		for i := 2; i < len(args); i++ {
+			if config.IsSecret(string(c.Args[i])) {
+				hide(i+1, 1)
+			}
+		}
 	}
 	return args
 }

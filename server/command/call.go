@@ -37,9 +37,9 @@ type Call struct {
 
 // Host is the dispatcher, as a running command sees it.
 type Host interface {
-	// AfterCommit calls effect if the transaction commits: under its locks, in
-	// order with its keyspace events, and after the command's reply is queued.
-	// What effect sends to clients must wait for the ticket. Without a
+	// AfterCommit calls effect if the transaction commits: under its locks and in
+	// order with its keyspace events. What effect pushes to clients must wait for
+	// the ticket, and reaches the command's own client after the reply. Without a
 	// transaction, effect is called when the handler has returned.
 	AfterCommit(effect func(engine.Ticket))
 	// Invoke runs a command inside the caller's transaction, through the same

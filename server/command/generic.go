@@ -78,12 +78,12 @@ func renameKey(c *Call, replace bool) (renamed bool, err error) {
 	if source == target || target.Exists() && !replace {
 		return false, nil
 	}
-	transfer(source, target, source.Take, "rename_from", "rename_to")
+	handOver(source, target, source.Take, "rename_from", "rename_to")
 	return true, nil
 }
 
-// transfer gives target the value that take gets from source, with its deadline.
-func transfer(source, target *engine.Key, take func() *engine.Value, sourceEvent, targetEvent string) {
+// handOver gives target the value that take gets from source, with its deadline.
+func handOver(source, target *engine.Key, take func() *engine.Value, sourceEvent, targetEvent string) {
 	deadline := source.Deadline()
 	target.Supplant(take(), deadline, func() {
 		if sourceEvent != "" {
@@ -116,7 +116,7 @@ func copyKey(c *Call) (err error) {
 	if source := c.Read(1); source.Exists() {
 		target := c.Txn.Key(db, c.Args[2])
 		if copied = replace || !target.Exists(); copied {
-			transfer(source, target, source.Copy, "", "copy_to")
+			handOver(source, target, source.Copy, "", "copy_to")
 		}
 	}
 	c.Reply.Flag(copied)
@@ -135,7 +135,7 @@ func move(c *Call) error {
 	if source := c.Key(1); source.Exists() {
 		target := c.Txn.Key(db, c.Args[1])
 		if moved = !target.Exists(); moved {
-			transfer(source, target, source.Take, "move_from", "move_to")
+			handOver(source, target, source.Take, "move_from", "move_to")
 		}
 	}
 	c.Reply.Flag(moved)

@@ -16,6 +16,9 @@ const (
 	batchWriteBytes = 1 << 20
 	// maxSamples bounds what a long script collects before it is tallied.
 	maxSamples = 1024
+
+	// listener is a client that receives messages as well as replies.
+	listener = client.Subscribed | client.Tracking | client.Monitor
 )
 
 var (
@@ -141,7 +144,7 @@ func (s *session) step(r request) (more bool) {
 	if !s.waiters.empty() {
 		s.serveWaiters(journal)
 	}
-	if s.client.Has(client.Subscribed | client.Tracking) {
+	if s.client.Has(listener) {
 		// What the command causes this client to be told comes before the next reply.
 		s.AfterCommit(nil)
 	}
@@ -258,21 +261,30 @@ func (s *session) deliver(journal []engine.Change, ticket engine.Ticket) {
 	// A message that this client publishes must not outrun its earlier writes.
 	s.reply.ticket = max(s.reply.ticket, ticket)
 	ticket = s.reply.ticket
-	reply, replied, published := s.reply.Bytes(), 0, 0
-	if (s.detached || s.reply.spill != nil) && !s.silenced() {
-		replied = len(reply) // it is the only reply of its batch
-		s.reply.sendLong(s.client, ticket)
-	}
-	for _, e := range s.effects {
-		s.send(reply[replied:max(replied, e.replyEnd)], ticket)
+	// Others are told before this client, which may act on its reply at once. What
+	// it is told itself is held back until just after the reply that caused it.
+	listening := s.client.Has(listener)
+	long := (s.detached || s.reply.spill != nil) && !s.silenced()
+	replied, published := 0, 0
+	effects := append(s.effects, effect{replyEnd: s.reply.Len(), journalEnd: len(journal)})
+	for i, e := range effects {
+		if listening {
+			s.client.HoldPushes(true)
+		}
 		s.publish(s.client, journal[published:e.journalEnd], ticket)
-		replied, published = max(replied, e.replyEnd), e.journalEnd
-		if e.run != nil {
+		if published = e.journalEnd; e.run != nil {
 			e.run(ticket)
 		}
+		if last := i == len(effects)-1; last && long {
+			s.reply.sendLong(s.client, ticket)
+		} else if last || listening && !long && effects[i+1].replyEnd > e.replyEnd {
+			s.send(s.reply.Bytes()[replied:e.replyEnd], ticket)
+			if replied = e.replyEnd; listening {
+				s.client.HoldPushes(false)
+			}
+		}
 	}
-	s.send(reply[replied:], ticket)
-	s.publish(s.client, journal[published:], ticket)
+	s.effects = effects
 	if len(journal) > 0 {
 		s.store.Stats().Changes.Add(int64(len(journal)))
 	}

@@ -66,7 +66,7 @@ func (s *session) serveWaiters(from int) {
 			for _, key := range s.waiters.affected(&s.txn.Journal()[i]) {
 				k := s.txn.Key(key.db, []byte(key.name))
 				s.waiters.each(key, func(w *waiter) bool {
-					if before := s.txn.Mark(); w.wants(k) && s.serve(w, w.Try) {
+					if before := s.txn.Mark(); w.wants(k) && s.serve(w, s.admitted(w.Try)) {
 						todo = append(todo, span{before, s.txn.Mark()})
 					}
 					// Once a list or sorted set is used up, the rest wait on.
@@ -81,6 +81,16 @@ func (s *session) serveWaiters(from int) {
 // has been told to stop waiting, takes nothing.
 func (w *waiter) wants(k *engine.Key) bool {
 	return (w.Type == encoding.None || w.Type == k.Type()) && !w.client.Has(client.Closing) && w.interrupt.Load() == nil
+}
+
+// admitted asks the guards again, since a client's rights may change as it waits.
+func (s *session) admitted(try func(*command.Call) (bool, error)) func(*command.Call) (bool, error) {
+	return func(c *command.Call) (bool, error) {
+		if err := s.admit(c); err != nil {
+			return false, err
+		}
+		return try(c)
+	}
 }
 
 // serve answers w, in the session's transaction, if try can.
@@ -149,7 +159,7 @@ func (s *session) wait() {
 		case w.Deadline != 0 && time.Now().UnixMilli() >= w.Deadline:
 			s.retry(w, giveUp(errTimedOut))
 		default:
-			s.retry(w, w.retryIfTyped)
+			s.retry(w, s.admitted(w.retryIfTyped))
 		}
 	}
 	s.client.LastActive.Store(time.Now().UnixMilli())
