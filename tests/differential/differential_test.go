@@ -78,7 +78,8 @@ func newRun(t *testing.T, seed uint64, mix []*family, oracle, subject servers.Pr
 func (r *run) play() {
 	r.playUntil(*commandCount / 2)
 	r.compareData()
-	r.redis.restart()
+	// Redis only reconnects: loading its own dump changes encodings, and with them replies such as -0.
+	r.redis.connect()
 	r.cairn.restart()
 	r.history = append(r.history, command{args: []string{"(restart)"}})
 	r.compareData()
