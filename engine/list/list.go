@@ -142,18 +142,8 @@ func (l *List) Find(item []byte, end End, n int) iter.Seq[int] {
 func (l *List) Remove(item []byte, end End, limit int) (removed int) {
 	edit := l.v.BulkEdit()
 	for skip := 0; removed < limit; edit.Step() {
-		run := 0
-		for _, candidate := range l.Walk(end, skip, l.Len()) {
-			if bytes.Equal(candidate, item) {
-				if run++; run == min(limit-removed, stepItems) {
-					break
-				}
-			} else if run > 0 {
-				break
-			} else {
-				skip++
-			}
-		}
+		var run int
+		skip, run = l.nextRun(item, end, skip, min(limit-removed, stepItems))
 		if run == 0 {
 			break
 		}
@@ -161,6 +151,25 @@ func (l *List) Remove(item []byte, end End, limit int) (removed int) {
 		removed += run
 	}
 	return removed
+}
+
+// nextRun finds the next copies of an item that lie side by side, up to limit
+// of them. It returns how far from the end they begin, and their number.
+func (l *List) nextRun(item []byte, end End, skip, limit int) (start, n int) {
+	start = skip
+	for _, candidate := range l.Walk(end, skip, l.Len()) {
+		switch {
+		case n == limit:
+			return start, n
+		case bytes.Equal(candidate, item):
+			n++
+		case n > 0:
+			return start, n
+		default:
+			start++
+		}
+	}
+	return start, n
 }
 
 // cut deletes n items, after skipping some from an end.
