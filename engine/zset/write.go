@@ -170,16 +170,17 @@ func (s *Set) rebuildWithout(span Span) {
 	kept := New(s.value.Txn())
 	defer kept.Close()
 	kept.enlarge()
-	kept.Copy(s, Span{0, span.From})
-	kept.Copy(s, Span{span.To, s.Len()})
+	kept.Copy(s, Span{0, span.From}, false)
+	kept.Copy(s, Span{span.To, s.Len()}, false)
 	s.value.Replace(kept.value)
 	s.order.Close()
 	s.openTree(kept.order.AppendHeader(nil))
 }
 
-// Copy adds a span of another set's members, none of which the set may have.
-func (s *Set) Copy(from *Set, span Span) {
-	for name, score := range from.Range(span, false) {
+// Copy adds a span of another set's members, from the top if reverse. The set
+// must have none of them.
+func (s *Set) Copy(from *Set, span Span, reverse bool) {
+	for name, score := range from.Range(span, reverse) {
 		s.insert(name, score)
 	}
 }

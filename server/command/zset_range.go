@@ -178,7 +178,7 @@ func zrangestore(c *Call) error {
 	if q.by == byRank { // Only then does Redis size the result ahead, which shows in the sign of a zero.
 		result.Expect(span.Len(), 0)
 	}
-	result.Copy(source, span)
+	result.Copy(source, span, q.reverse)
 	storeZSet(c, c.Key(1), result, "zrangestore")
 	return nil
 }
