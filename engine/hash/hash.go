@@ -150,7 +150,7 @@ func (h *Hash) Sample(count int) iter.Seq[Field] { return h.fields.Sample(count,
 // Draw yields count fields of a hash that is not empty, each chosen afresh.
 func (h *Hash) Draw(count int) iter.Seq[Field] { return h.fields.Draw(count, h.Len()) }
 
-// KeepDeadline, as the deadline of Set, leaves a field's deadline as it is.
+// KeepDeadline makes Set leave the deadline of a field as it is.
 const KeepDeadline engine.Millis = -1
 
 // Set stores a field with a deadline, which is zero for none, and reports

@@ -25,7 +25,7 @@ const chunkBytes = engine.MaxRowBytes
 type Entry struct {
 	Name     []byte
 	Deadline engine.Millis // zero for none
-	Size     int   // of the value, in bytes
+	Size     int           // of the value, in bytes
 	Found    bool
 
 	inline     []byte
