@@ -68,8 +68,8 @@ func TestEmptyRequirePassKeepsOtherPasswords(t *testing.T) {
 }
 
 func TestRulesMayNameCommandsOnlyRedisHas(t *testing.T) {
-	u := newControl(t, "--user", "default on ~* &* +@all -failover -cluster|meet -@json").find(defaultName)
-	if got := join(u.selectors[0].commandRules()); !u.unrestricted || got != "+@all -failover -cluster|meet -@json" {
+	u := newControl(t, "--user", "default on ~* &* +@all -trimslots -cluster|meet -@json").find(defaultName)
+	if got := join(u.selectors[0].commandRules()); !u.unrestricted || got != "+@all -trimslots -cluster|meet -@json" {
 		t.Errorf("unrestricted %t, rules %s", u.unrestricted, got)
 	}
 }

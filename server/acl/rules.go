@@ -228,12 +228,16 @@ func (e *editor) addCommandRule(s *selector, allow bool, name string) error {
 // onlyInRedis reports whether Redis has a command or category of a name that
 // Cairn lacks. A rule may name one, to no effect, so that Redis's ACL files load.
 func onlyInRedis(name string) bool {
-	return slices.Contains(redisOnlyNames, name) || strings.HasPrefix(name, "cluster|")
+	parent, _, _ := strings.Cut(name, "|")
+	return slices.Contains(redisOnlyNames, parent)
 }
 
+// redisOnlyNames also has the commands of which Cairn lacks some subcommands.
 var redisOnlyNames = strings.Fields(`@bloom @cms @cuckoo @json @search @tdigest @timeseries @topk
-	asking failover psync replconf sync restore-asking pfdebug pfselftest lolwut
-	module|load module|loadex module|unload memory|malloc-stats memory|purge script|debug`)
+	cluster debug hotkeys pfselftest trimslots
+	arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset
+	arnext arop arring arscan arseek arset
+	vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim`)
 
 // categoryNamed returns the category with a lower-case name, or zero.
 func categoryNamed(name string) command.Category {
