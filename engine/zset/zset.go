@@ -163,11 +163,11 @@ func (s *Set) At(rank int) (name []byte, score float64) { return member(s.order.
 // All yields the members in order.
 func (s *Set) All() iter.Seq2[[]byte, float64] { return s.Range(Span{0, s.Len()}, false) }
 
-// Scan visits about count members from a cursor on, and returns the cursor of
-// the rest, which is 0 if there are none.
-func (s *Set) Scan(cursor uint64, count int, visit func(name []byte, score float64)) (next uint64) {
+// Scan visits members from a cursor on, until soon after visit has had enough,
+// and returns the cursor of the rest, or 0. A small set ends in one call.
+func (s *Set) Scan(cursor uint64, visit func(name []byte, score float64) (more bool)) (next uint64) {
 	if s.large {
-		return s.byName().Scan(cursor, count, func(name, row []byte) { visit(name, s.scoreOfRow(row)) })
+		return s.byName().ScanWhile(cursor, func(name, row []byte) bool { return visit(name, s.scoreOfRow(row)) })
 	}
 	for name, score := range s.All() {
 		if members.Ahead(s.value, cursor, name) {

@@ -211,7 +211,7 @@ func zrandmember(c *Call) error {
 			}
 		})
 	}
-	count, withScores, err := parseZRandom(c)
+	count, withScores, err := parseRandomCount(c, "withscores")
 	if err != nil {
 		return err
 	}
@@ -227,29 +227,17 @@ func zrandmember(c *Call) error {
 	return err
 }
 
-func parseZRandom(c *Call) (count int64, withScores bool, err error) {
-	n, err := IntBetween(c.Args[2], -math.MaxInt64, math.MaxInt64)
-	withScores = len(c.Args) == 4
-	switch {
-	case err != nil:
-	case len(c.Args) > 4 || withScores && !Is(c.Args[3], "withscores"):
-		err = ErrSyntax
-	case withScores && max(n, -n) > math.MaxInt64/2:
-		err = Error("ERR value is out of range")
-	}
-	return n, withScores, err
-}
-
 func zscan(c *Call) error {
 	return scanMembers(c, encoding.ZSet, func(v *engine.Value, cursor uint64, page *scanPage) uint64 {
-		s := zset.Of(v)
+		s, visited := zset.Of(v), int64(0)
 		defer s.Close()
-		return s.Scan(cursor, int(page.count), func(name []byte, score float64) {
-			if page.matches(name) {
+		return s.Scan(cursor, func(name []byte, score float64) bool {
+			if visited++; page.matches(name) {
 				var digits [32]byte
 				page.add(c, name)
 				page.add(c, appendScannedScore(digits[:0], score, s.Large()))
 			}
+			return !page.full(visited)
 		})
 	})
 }
