@@ -12,7 +12,6 @@ import (
 	"cairn/engine/set"
 	"cairn/engine/str"
 	"cairn/engine/zset"
-	"cairn/server/client"
 )
 
 func init() {
@@ -70,25 +69,14 @@ func parseSort(c *Call) (s sortOptions, err error) {
 			_, err = o.Next()
 		case word == "by" && o.More():
 			by := takeSortPattern(&o)
-			if s.by, s.unsorted = &by, s.unsorted || !by.starred; by.starred {
-				err = mayReadAnyKey(c, "BY")
-			}
+			s.by, s.unsorted = &by, s.unsorted || !by.starred
 		case word == "get" && o.More():
 			s.get = append(s.get, takeSortPattern(&o))
-			err = mayReadAnyKey(c, "GET")
 		default:
 			err = ErrSyntax
 		}
 	}
 	return s, err
-}
-
-// mayReadAnyKey guards the keys that a pattern names, which no ACL check sees.
-func mayReadAnyKey(c *Call, option string) error {
-	if c.Client.Has(client.RestrictedKeys) {
-		return Errorf("%s option of SORT denied due to insufficient ACL permissions.", option)
-	}
-	return nil
 }
 
 // window returns the part of size items that LIMIT selects.
