@@ -164,8 +164,10 @@ func (s *Service) catalogOf(txn *engine.Txn) (*catalog, error) {
 
 // LoadLibraries compiles the stored libraries, unless that is done.
 func (s *Service) LoadLibraries() error {
-	return s.store.View(func(txn *engine.Txn) error {
+	// Not View, which would wait for every running script.
+	_, err := s.store.Update(engine.Shared, nil, func(txn *engine.Txn) error {
 		_, err := s.catalogOf(txn)
 		return err
 	})
+	return err
 }
