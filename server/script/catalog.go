@@ -25,7 +25,7 @@ const (
 // The limits on all libraries together, which are kept in memory, compiled.
 const (
 	maxCatalogBytes = 32 << 20
-	maxLibraries    = 10000
+	maxLibraries    = 1000
 )
 
 // A catalog is a set of libraries. It does not change once it has a version.

@@ -145,11 +145,12 @@ func (in *interpreter) write(value lua.LValue, depth int) {
 	case lua.LNumber:
 		w.Int(vm.Truncate(float64(v)))
 	case lua.LBool:
-		if in.reply.RESP3 {
+		switch {
+		case in.reply.RESP3:
 			w.Bool(bool(v))
-		} else if v {
+		case bool(v):
 			w.Int(1)
-		} else {
+		default:
 			w.Null()
 		}
 	case *lua.LTable:

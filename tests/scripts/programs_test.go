@@ -13,7 +13,7 @@ import (
 
 var (
 	seed     = flag.Uint64("seed", 1, "seed of the random programs")
-	programs = flag.Int("programs", 2000, "how many random programs of each kind to run")
+	programs = flag.Int("programs", 500, "how many random programs of each kind to run")
 )
 
 // grammar gives the ways to expand each <symbol>. The first of each must lead

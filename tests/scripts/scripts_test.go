@@ -115,7 +115,7 @@ func TestRunawayScriptsEndInAnError(t *testing.T) {
 		`local s='x' while true do s=s..s end`: "not enough memory",
 		`redis.call('SET','big',('x'):rep(1e6)) local t={} while true do t[#t+1]=redis.call('GET','big') end`: "not enough memory",
 		`local s,t=('x'):rep(1e6),{} for i=1,7000 do t[i]=s end redis.call('DEL',unpack(t))`:                  "not enough memory",
-		`redis.call('SADD','s',('x'):rep(1e4)) return {pcall(redis.call,'SRANDMEMBER','s',-1e6)}`:                     "over its memory limit",
+		`redis.call('SADD','s',('x'):rep(1e4)) return {pcall(redis.call,'SRANDMEMBER','s',-1e6)}`:             "over its memory limit",
 		`local t={} t[1]=t return t`: "reached lua stack limit",
 	} {
 		send(t, c, []string{"EVAL", source, "0"})

@@ -34,7 +34,7 @@ func Parse(source string) (chunk []ast.Stmt, err error) {
 	return chunk, nil
 }
 
-// Recover, when deferred, turns a panic with an *Error into an error.
+// Recover turns a panic with an *Error into an error. It must be deferred.
 func Recover(err *error) {
 	switch cause := recover().(type) {
 	case nil:

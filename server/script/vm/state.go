@@ -179,9 +179,9 @@ func (s *State) Protect(function lua.LValue, args []lua.LValue, use func([]lua.L
 func (s *State) runOn(thread *lua.LState, function lua.LValue, args []lua.LValue) (failure *Error) {
 	s.threads = append(s.threads, thread)
 	defer func() {
-		switch cause := recover(); {
-		case cause == nil:
-		case cause == "lua callstack overflow": // how a growing call stack says it is full
+		switch cause := recover(); cause {
+		case nil:
+		case "lua callstack overflow": // how a growing call stack says it is full
 			failure = s.newError(lua.LString(s.here().prefix() + "stack overflow"))
 		default:
 			if err, ok := cause.(error); !ok || !errors.As(err, &failure) || failure.Fatal != nil {
