@@ -42,6 +42,9 @@ func tally(counter *atomic.Int64, n int64) {
 
 func (t *Txn) apply() error {
 	s := t.store
+	if s.pressure.exhausted.Load() {
+		t.Abort(ErrNoSpace)
+	}
 	t.closeProbe()
 	t.settle()
 	batch := s.db.NewBatch()
@@ -79,6 +82,7 @@ func (t *Txn) apply() error {
 	}
 	tally(&s.deadBytes, t.deadBytes)
 	s.stats.Commits.Add(1)
+	s.stats.Changes.Add(t.changes)
 	return nil
 }
 

@@ -39,14 +39,24 @@ func (s *Store) openDirectory() (err error) {
 	if err := checkFormat(disk, dir); err != nil {
 		return err
 	}
-	s.fs = &walFS{FS: disk, dir: dir}
-	if err := s.fs.recover(s.log); err != nil {
-		return err
+	// On a small disk, logs and compactions must leave most of it to the data.
+	if usage, err := disk.GetDiskUsage(dir); err == nil {
+		s.budget.MemtableBytes = min(s.budget.MemtableBytes, max(int64(usage.TotalBytes)/128, 1<<20))
+	}
+	s.space = newSpaceFS(disk, dir, s.log)
+	s.fs = &walFS{FS: s.space, dir: dir}
+	if !s.options.ReadOnly {
+		if err := s.fs.recover(s.log); err != nil {
+			return err
+		}
 	}
 	options := s.pebbleOptions(s.fs)
 	options.Lock = s.dirLock
 	if s.db, err = pebble.Open(dir, options); err != nil {
 		return fmt.Errorf("open %s: %w", dir, err)
+	}
+	if s.options.ReadOnly {
+		return nil
 	}
 	return s.SetDurability(s.options.Durability)
 }

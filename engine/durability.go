@@ -154,7 +154,7 @@ func (w *walFS) recover(log *slog.Logger) error {
 		return err
 	}
 	_, path := newest.SegmentLocation(0)
-	log.Warn("the last run did not sync every write, and its log has a hole; keeping the writes before it", "file", path, "bytes", at.Physical)
+	log.Warn("The last run did not sync every write, and its log has a hole; keeping the writes before it", "file", path, "bytes", at.Physical)
 	file, err := w.Open(path)
 	if err != nil {
 		return err

@@ -224,6 +224,10 @@ func (k *Key) remember() {
 func (k *Key) modify() {
 	t := k.txn
 	k.unsettle()
+	if t.changedStep != t.step {
+		t.changedStep = t.step
+		t.changes++
+	}
 	if k.journaledStep != t.step && !t.silent {
 		k.journaledStep = t.step
 		t.record(Change{Kind: Modified, DB: k.db, Key: k.Name()})

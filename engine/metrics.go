@@ -33,9 +33,9 @@ func (s *Store) Metrics() Metrics {
 	total := m.Total()
 	return Metrics{
 		Format:              encoding.FormatVersion,
-		DiskBytes:           int64(m.DiskSpaceUsage()),
+		DiskBytes:           int64(m.DiskSpaceUsage()) + s.space.ballastBytes(),
 		FreeBytes:           s.pressure.freeBytes.Load(),
-		ReserveBytes:        s.reserveBytes(),
+		ReserveBytes:        s.pressure.reserveBytes.Load(),
 		DeadBytes:           s.deadBytes.Load(),
 		WrittenBytes:        int64(total.TableBytesFlushed + total.TableBytesCompacted + total.BlobBytesFlushed + total.BlobBytesCompacted),
 		RowCache:            s.cache.Stats(),

@@ -24,9 +24,11 @@ type Options struct {
 	// Durability says when the write-ahead log is synced.
 	Durability Durability
 	// ReserveBytes is the free disk space below which writes that add data are
-	// refused. By default it follows from the size of the memtables.
+	// refused. By default it is what flushes and one compaction need.
 	ReserveBytes int64
-	Log          *slog.Logger
+	// ReadOnly opens an existing store for transactions that write nothing.
+	ReadOnly bool
+	Log      *slog.Logger
 
 	// FS, Clock and Fatal replace the disk, the time and the exit that follows
 	// a failed write to the log. They are for tests. Fatal must not return.

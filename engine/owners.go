@@ -84,7 +84,7 @@ func (t *Txn) abandonSpilled() {
 		}
 	}
 	if err := t.store.abandon(abandoned); err != nil {
-		t.store.log.Error("an unfinished value stays on disk until the next start", "cause", err)
+		t.store.log.Error("An unfinished value stays on disk until the next start", "cause", err)
 	}
 }
 

@@ -28,6 +28,7 @@ const (
 func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 	o := &pebble.Options{
 		FS:                 fs,
+		ReadOnly:           s.options.ReadOnly,
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		Logger:             pebbleLogger{s.log, s.options.Fatal},
 		Merger:             merger,
@@ -45,9 +46,9 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 			// Without this listener, one bad block would end the process.
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
 				s.stats.Corruptions.Add(1)
-				s.log.Error("a data file is damaged", "file", info.Path, "cause", info.Details)
+				s.log.Error("A data file is damaged", "file", info.Path, "cause", info.Details)
 			},
-			BackgroundError: func(err error) { s.log.Error("storage work failed", "cause", err) },
+			BackgroundError: func(err error) { s.log.Error("Storage work failed", "cause", err) },
 		},
 	}
 	o.TargetFileSizes[0] = max(s.budget.MemtableBytes/4, 2<<20)

@@ -6,21 +6,27 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// ErrDiskFull says that free space has fallen to the reserve.
-var ErrDiskFull = errors.New("the disk is nearly full, so commands that add data are refused until space is freed")
+var (
+	// ErrDiskFull says that free space has fallen to the reserve.
+	ErrDiskFull = errors.New("the disk is nearly full, so commands that add data are refused until space is freed")
+	// ErrNoSpace says that even the space set aside for deleting is used up.
+	ErrNoSpace = errors.New("the disk is completely full, so all writes are refused until space is freed")
+)
 
 // pressure is how hard the disk is pushing back on writers.
 type pressure struct {
-	diskFull  atomic.Bool
-	freeBytes atomic.Int64
-	delay     atomic.Int64 // a time.Duration for each batch of writes
+	full, exhausted         atomic.Bool
+	freeBytes, reserveBytes atomic.Int64
+	delay                   atomic.Int64 // a time.Duration for each batch of writes
 }
 
 // CheckSpace returns ErrDiskFull if writes that add data must be refused.
 func (s *Store) CheckSpace() error {
-	if s.pressure.diskFull.Load() {
+	if s.pressure.full.Load() {
 		return ErrDiskFull
 	}
 	return nil
@@ -35,22 +41,34 @@ func (s *Store) Throttle() {
 }
 
 func (s *Store) measurePressure(context.Context) error {
-	behind := max(int64(s.db.Metrics().Levels[0].Sublevels)-l0SlowSublevels, 0)
-	s.pressure.delay.Store(behind * behind * int64(100*time.Microsecond))
+	m, p := s.db.Metrics(), &s.pressure
+	behind := max(int64(m.Levels[0].Sublevels)-l0SlowSublevels, 0)
+	p.delay.Store(behind * behind * int64(100*time.Microsecond))
 
 	usage, err := s.fs.GetDiskUsage(s.options.Dir)
-	if err != nil {
+	if errors.Is(err, vfs.ErrUnsupported) {
+		return nil
+	} else if err != nil {
 		return err
 	}
-	reserve := s.reserveBytes()
-	s.pressure.freeBytes.Store(int64(usage.AvailBytes))
-	full := int64(usage.AvailBytes) < reserve
-	if s.pressure.diskFull.Swap(full) != full {
-		s.log.Warn("the state of the disk has changed", "full", full, "free_bytes", usage.AvailBytes, "reserve_bytes", reserve)
+	// The reserve is room to flush every memtable, and for the largest compaction.
+	memtable, tables := s.budget.MemtableBytes, int64(m.Table.Local.LiveSize)
+	free := int64(usage.AvailBytes)
+	reserve := cmp.Or(s.options.ReserveBytes, (memtableCount+1)*memtable+min(tables, 24*memtable))
+	p.freeBytes.Store(free)
+	p.reserveBytes.Store(reserve)
+	if full := free < reserve; p.full.Swap(full) != full && full {
+		s.log.Warn("The disk is nearly full; refusing writes that add data", "free_bytes", free, "reserve_bytes", reserve)
 	}
-	return nil
-}
+	p.exhausted.Store(free+s.space.ballastBytes() < ballastPieceBytes)
 
-func (s *Store) reserveBytes() int64 {
-	return cmp.Or(s.options.ReserveBytes, 3*memtableCount*s.budget.MemtableBytes)
+	// The ballast covers a restart, which has to flush what is in the log.
+	wanted := 2*ballastPieceBytes + min(memtableCount*memtable, int64(m.WAL.Size)+(tables+int64(m.BlobFiles.LiveSize))/8)
+	for s.space.ballastBytes() > 2*wanted {
+		s.space.shrink()
+	}
+	for ; err == nil && s.space.ballastBytes() < wanted && free > memtable+ballastPieceBytes; free -= ballastPieceBytes {
+		err = s.space.grow()
+	}
+	return err
 }

@@ -24,7 +24,7 @@ const (
 // It needs no locks, since nothing can reach a dead ID, and no record of its
 // progress, since doing any part twice is harmless.
 func (s *Store) Reclaim(ctx context.Context) error {
-	for {
+	for !s.pressure.exhausted.Load() {
 		r := reclaimer{ctx: ctx, store: s, batch: s.db.NewBatch()}
 		_, end := encoding.PrefixGarbage.Span()
 		var last []byte
@@ -49,6 +49,7 @@ func (s *Store) Reclaim(ctx context.Context) error {
 		}
 		s.garbage.Advance(append(last, 0))
 	}
+	return nil
 }
 
 func errStopIf(done bool) error {

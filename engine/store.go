@@ -26,6 +26,7 @@ type Store struct {
 	log     *slog.Logger
 	dirLock *pebble.Lock
 	fs      *walFS
+	space   *spaceFS
 	db      *pebble.DB
 	cache   *cache.Cache
 	seed    encoding.Seed
@@ -82,17 +83,19 @@ func Open(options Options) (_ *Store, err error) {
 		return nil, err
 	}
 	s.deadlines = ttlindex.New(s.db)
-	if err := errors.Join(s.removeLoadFiles(), s.loadSeed(), s.loadFollowing(), s.ids.load(s.db), s.loadDatabases()); err != nil {
+	if err := errors.Join(s.loadSeed(), s.loadFollowing(), s.ids.load(s.db), s.loadDatabases()); err != nil {
 		return nil, err
 	}
-	if err := s.abandonBuilding(); err != nil {
-		return nil, err
+	if !options.ReadOnly {
+		if err := errors.Join(s.removeLoadFiles(), s.abandonBuilding(), s.measurePressure(context.Background())); err != nil {
+			return nil, err
+		}
 	}
 	s.syncer = startSyncer(s.db, &s.stats)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.every(ctx, time.Second, "sync the log", s.syncIdle)
-	if !options.Idle {
+	if !options.Idle && !options.ReadOnly {
 		s.startBackground(ctx)
 	}
 	return s, nil
@@ -108,7 +111,7 @@ func newStore(options Options) *Store {
 	}
 	if options.Fatal == nil {
 		options.Fatal = func(err error) {
-			log.Error("stopping, because the disk can no longer be trusted with writes", "cause", err)
+			log.Error("Stopping, because the disk can no longer be trusted with writes", "cause", err)
 			os.Exit(1)
 		}
 	}
@@ -126,7 +129,7 @@ func (s *Store) startBackground(ctx context.Context) {
 	s.every(ctx, 50*time.Millisecond, "remove expired keys", s.Sweep)
 	s.every(ctx, 100*time.Millisecond, "reclaim deleted values", s.Reclaim)
 	s.every(ctx, time.Second, "compact dead space", (&vacuum{store: s}).run)
-	s.every(ctx, 50*time.Millisecond, "watch the disk", s.measurePressure)
+	s.every(ctx, 100*time.Millisecond, "watch the disk", s.measurePressure)
 }
 
 // every runs job at the given interval until ctx ends. A job that fails rests
@@ -141,7 +144,7 @@ func (s *Store) every(ctx context.Context, interval time.Duration, what string, 
 			}
 			pause = interval
 			if err := job(ctx); err != nil && ctx.Err() == nil {
-				s.log.Error("could not "+what, "cause", err)
+				s.log.Error("Could not "+what, "cause", err)
 				pause = 5 * time.Second
 			}
 		}
@@ -150,11 +153,12 @@ func (s *Store) every(ctx context.Context, interval time.Duration, what string, 
 
 // Close closes the store. Every transaction must have ended.
 func (s *Store) Close() error {
+	s.space.closing.Store(true)
 	s.stop()
 	s.background.Wait()
 	s.syncer.stop()
 	var err error
-	if s.CheckSpace() == nil {
+	if s.CheckSpace() == nil && !s.options.ReadOnly {
 		// Damage to the newest log can pass for a torn write, so leave no
 		// data in it.
 		err = s.db.Flush()
@@ -201,7 +205,9 @@ func (s *Store) Following() bool { return s.following.Load() }
 // Meanwhile, expired keys and fields are hidden but not removed.
 func (s *Store) SetFrozen(frozen bool) { s.frozen.Store(frozen) }
 
-func (s *Store) keepsExpired() bool { return s.following.Load() || s.frozen.Load() }
+func (s *Store) keepsExpired() bool {
+	return s.following.Load() || s.frozen.Load() || s.pressure.exhausted.Load()
+}
 
 // PauseSweeping stops or resumes the removal of expired keys that nobody reads.
 func (s *Store) PauseSweeping(paused bool) { s.sweepPaused.Store(paused) }

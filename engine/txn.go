@@ -52,6 +52,7 @@ type attempt struct {
 	failure      error
 
 	step          uint32 // counts calls of Mark
+	changedStep   uint32 // the last that changed a key
 	dirty         bool   // something that others can see has changed
 	remapped      bool   // databases differs from the store's
 	heldBytes     int64
@@ -59,7 +60,7 @@ type attempt struct {
 	deadBytes     int64
 	earliestFiled Millis
 
-	hits, misses, expiredKeys, expiredFields int64
+	hits, misses, changes, expiredKeys, expiredFields int64
 }
 
 var (

@@ -38,7 +38,7 @@ func (s *Server) listenTCP(port int, secure *tls.Config) error {
 		network, endpoint := address.Endpoint(port)
 		listener, err := new(net.ListenConfig).Listen(s.stopping, network, endpoint)
 		if err != nil && address.Optional && !errors.Is(err, syscall.EADDRINUSE) {
-			s.log.Debug("skipping an optional address", "cause", err)
+			s.log.Debug("Skipping an optional address", "cause", err)
 			continue
 		} else if err != nil {
 			return err
@@ -47,7 +47,7 @@ func (s *Server) listenTCP(port int, secure *tls.Config) error {
 			listener = tls.NewListener(listener, secure)
 		}
 		s.listeners = append(s.listeners, listener)
-		s.log.Info("listening", "address", listener.Addr().String(), "tls", secure != nil)
+		s.log.Info("Listening", "address", listener.Addr().String(), "tls", secure != nil)
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func (s *Server) listenUnix(path string, perm fs.FileMode) error {
 		return err
 	}
 	s.listeners = append(s.listeners, listener)
-	s.log.Info("listening", "address", path)
+	s.log.Info("Listening", "address", path)
 	if perm == 0 {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (s *Server) accept(listener net.Listener) {
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
-			s.log.Warn("could not accept a connection", "cause", err)
+			s.log.Warn("Could not accept a connection", "cause", err)
 			time.Sleep(100 * time.Millisecond) // most likely out of file descriptors
 			continue
 		}

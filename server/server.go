@@ -57,7 +57,7 @@ func New(live *config.Live, log *slog.Logger) (*Server, error) {
 	s.stopping, s.shutdown = context.WithCancel(context.Background())
 	// Access control comes after the others, so that it knows every command.
 	for _, step := range []func() error{
-		s.addSettings, s.addMessaging, s.addScripting, s.addAdministration, s.addMoving, s.addAccess, s.addPausing, s.listen,
+		s.addSettings, s.addMessaging, s.addScripting, s.addAdministration, s.addMoving, s.addAccess, s.addPausing, s.listen, s.listenHTTP,
 	} {
 		if err := step(); err != nil {
 			s.closeListeners()

@@ -47,7 +47,6 @@ func exportFile(ctx context.Context, args []string) error {
 	store.SetLimits(server.StoreLimits(cfg))
 	debug.SetMemoryLimit(store.Budget().HeapBytes)
 
-	const keysPerStep = 1024
 	var keys int64
 	bar, started := newProgressBar("Exporting", progressbar.OptionShowCount()), time.Now()
 	version, err := snapshot.Export{

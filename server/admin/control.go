@@ -73,7 +73,7 @@ func (a *Admin) shutdown(c *command.Call) error {
 	} else if given["abort"] {
 		return command.Error("ERR No shutdown in progress.")
 	}
-	a.Log.Info("a client has asked the server to stop", "address", c.Client.Addr())
+	a.Log.Info("A client has asked the server to stop", "address", c.Client.Addr())
 	c.Client.Set(client.Closing, true)
 	a.Shutdown()
 	return nil

@@ -92,7 +92,9 @@ func (a *Admin) clientsInfo(s *info.Section) {
 	s.Field("pubsub_clients", having(client.Subscribed))
 	s.Field("watching_clients", count(func(c *client.Client) bool { return c.Watched.Load() > 0 }))
 	s.Field("total_watched_keys", a.Dispatcher.WatchedKeys())
-	s.Field("total_blocking_keys", a.Dispatcher.BlockingKeys())
+	blocking, onDeletion := a.Dispatcher.BlockingKeys()
+	s.Field("total_blocking_keys", blocking)
+	s.Field("total_blocking_keys_on_nokey", onDeletion)
 }
 
 func (a *Admin) memoryInfo(s *info.Section) {

@@ -107,7 +107,7 @@ func (a *Admin) backup(c *command.Call) error {
 		return err
 	}
 	a.jobs.lastBackup = time.Now()
-	a.Log.Info("made a backup", "path", path)
+	a.Log.Info("Made a backup", "path", path)
 	c.Reply.Text(path)
 	return nil
 }

@@ -136,6 +136,6 @@ func (r *Registry) All() []*Client {
 
 func (r *Registry) drop(c *Client, counter *atomic.Int64, reason string) {
 	counter.Add(1)
-	r.log.Warn("dropping a client", "id", c.ID, "address", c.Addr(), "reason", reason)
+	r.log.Warn("Dropping a client", "id", c.ID, "address", c.Addr(), "reason", reason)
 	c.Kill()
 }

@@ -36,7 +36,7 @@ func ErrorText(err error) string {
 		return string(reply)
 	case errors.Is(err, engine.ErrWrongType):
 		return string(ErrWrongType)
-	case errors.Is(err, engine.ErrDiskFull):
+	case errors.Is(err, engine.ErrDiskFull), errors.Is(err, engine.ErrNoSpace):
 		return "OOM " + err.Error()
 	}
 	return "ERR " + err.Error()

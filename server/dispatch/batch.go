@@ -246,7 +246,7 @@ func (s *session) runOutside(r request) {
 func (s *session) protect(work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			s.log.Error("a command panicked", "command", s.call.Spec.Name, "panic", r, "stack", string(debug.Stack()))
+			s.log.Error("A command panicked", "command", s.call.Spec.Name, "panic", r, "stack", string(debug.Stack()))
 			err = errPanic
 		}
 	}()
@@ -285,9 +285,6 @@ func (s *session) deliver(journal []engine.Change, ticket engine.Ticket) {
 		}
 	}
 	s.effects = effects
-	if len(journal) > 0 {
-		s.store.Stats().Changes.Add(int64(len(journal)))
-	}
 	if int(s.client.DB.Load()) != s.db {
 		s.client.DB.Store(int32(s.db))
 	}
@@ -296,7 +293,7 @@ func (s *session) deliver(journal []engine.Change, ticket engine.Ticket) {
 // fail answers a command whose transaction was dropped.
 func (s *session) fail(spec *command.Spec, err error) {
 	if errors.Is(err, engine.ErrStorage) {
-		s.log.Error("a command failed", "command", spec.Name, "cause", err)
+		s.log.Error("A command failed", "command", spec.Name, "cause", err)
 	}
 	s.samples = append(s.samples, Sample{Spec: spec, Err: err})
 	s.replyError(err)

@@ -107,7 +107,9 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 	c := &command.Call{Spec: w.spec, Args: w.args, DB: w.db, Txn: s.txn, Reply: &reply.Writer, Client: w.client, Host: s}
 	s.answer(c, reply, func(c *command.Call) (err error) {
 		served, err = try(c)
-		served = served || err != nil
+		if served = served || err != nil; err != nil {
+			s.samples = append(s.samples, Sample{Spec: w.spec, Err: err, Late: true})
+		}
 		return err
 	})
 	if !served {
@@ -236,5 +238,8 @@ func Interrupt(c *client.Client, cause error) bool {
 	return true
 }
 
-// BlockingKeys returns the number of keys on which any client is blocked.
-func (d *Dispatcher) BlockingKeys() int { return d.waiters.keys() }
+// BlockingKeys returns the number of keys on which any client is blocked, and
+// of those, how many have a client that their deletion would wake.
+func (d *Dispatcher) BlockingKeys() (all, onDeletion int) {
+	return d.waiters.keys(nil), d.waiters.keys(func(w *waiter) bool { return w.Type == encoding.None })
+}

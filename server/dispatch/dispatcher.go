@@ -51,6 +51,8 @@ type Sample struct {
 	Err     error
 	// Rejected says that the handler never ran.
 	Rejected bool
+	// Late says that a blocked command, already counted, has ended in an error.
+	Late bool
 }
 
 // Dispatcher runs the commands of all clients on one store.

@@ -52,11 +52,19 @@ func (x *keyIndex[T]) remove(l listing) {
 	x.size.Add(-1)
 }
 
-// keys returns the number of keys that have entries.
-func (x *keyIndex[T]) keys() int {
+// keys returns the number of keys that have a wanted entry, or any if wanted is nil.
+func (x *keyIndex[T]) keys(wanted func(T) bool) (n int) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	return len(x.byKey)
+	for _, entries := range x.byKey {
+		for at := entries.Front(); at != nil; at = at.Next() {
+			if wanted == nil || wanted(at.Value.(T)) {
+				n++
+				break
+			}
+		}
+	}
+	return n
 }
 
 // affected returns the keys with entries that a change concerns.

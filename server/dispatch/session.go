@@ -111,7 +111,7 @@ func (s *session) accept(args [][]byte) {
 	spec, err := s.Table.Find(args)
 	if spec == nil && looksLikeHTTP(args[0]) {
 		s.drain()
-		s.log.Warn("dropping a client that speaks HTTP, which may be a web page attacking this server", "address", s.client.Addr())
+		s.log.Warn("Dropping a client that speaks HTTP, which may be a web page attacking this server", "address", s.client.Addr())
 		s.client.Kill()
 		return
 	}

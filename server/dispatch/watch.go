@@ -75,4 +75,4 @@ func (d *Dispatcher) breakWatches(journal []engine.Change) {
 }
 
 // WatchedKeys returns the number of keys that any client watches.
-func (d *Dispatcher) WatchedKeys() int { return d.watches.keys() }
+func (d *Dispatcher) WatchedKeys() int { return d.watches.keys(nil) }

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/pflag"
+
+	"cairn/encoding"
+	"cairn/engine"
+	"cairn/server"
+)
+
+func init() {
+	subcommands["check"] = subcommand{
+		usage:   "[--name value ...] DIR",
+		summary: "Read all of a backup, or of the dir of a stopped server, and say what is wrong with it. It changes no data.",
+		run:     check,
+	}
+}
+
+func check(ctx context.Context, args []string) error {
+	cfg, dir, err := parseFileJob(pflag.NewFlagSet("check", pflag.ContinueOnError), args)
+	if err != nil {
+		return err
+	}
+	cfg.Dir = dir
+	options := server.StoreOptions(cfg, warningsOnly())
+	if engine.Exists(dir) {
+		options.Dir = dir
+	} else if !engine.Exists(options.Dir) {
+		return fmt.Errorf("there is no store in %s", dir)
+	}
+	// Each row is read once, so a large cache would be wasted.
+	options.ReadOnly, options.Databases, options.MemoryBytes = true, encoding.MaxDatabases, min(options.MemoryBytes, 512<<20)
+	store, err := engine.Open(options)
+	if err != nil {
+		return err
+	}
+	debug.SetMemoryLimit(store.Budget().HeapBytes)
+
+	var total, keys int64
+	for db := range store.Databases() {
+		total += store.Counts(db).Keys
+	}
+	bar, started := newProgressBar("Checking", progressbar.OptionShowCount()), time.Now()
+	bar.ChangeMax64(max(total, 1))
+	err = store.Audit(ctx, func() {
+		if keys++; keys%keysPerStep == 0 {
+			_ = bar.Set64(keys)
+		}
+	})
+	_ = bar.Clear()
+	if err = errors.Join(err, store.Close()); err != nil {
+		return fmt.Errorf("%s did not pass:\n%w", options.Dir, err)
+	}
+	_, err = fmt.Printf("Checked %d keys in %v, and found nothing wrong.\n", keys, since(started))
+	return err
+}
+
+// keysPerStep is how often a progress bar hears of keys.
+const keysPerStep = 1024
