@@ -47,7 +47,7 @@ func (t *Txn) Key(db int, name []byte) *Key {
 // Read looks up a key whose content a command reports. It counts a hit or a
 // miss, and raises the "keymiss" event.
 func (t *Txn) Read(db int, name []byte) *Key {
-	k := t.find(db, name, true)
+	k := t.Peek(db, name)
 	if k.exists {
 		t.hits++
 	} else {
@@ -60,16 +60,14 @@ func (t *Txn) Read(db int, name []byte) *Key {
 // Peek is Read without statistics or event. Unlike Key, both remember a handle
 // only once it is changed, so a command may read any number of keys. Such a
 // handle must not be changed after the same name has been looked up again.
-func (t *Txn) Peek(db int, name []byte) *Key { return t.find(db, name, false) }
-
-func (t *Txn) find(db int, name []byte, wantBody bool) *Key {
-	k := t.lookup(t.databases[db], name, wantBody)
+func (t *Txn) Peek(db int, name []byte) *Key {
+	k := t.lookup(t.databases[db], name)
 	k.db = db
 	k.expire()
 	return k
 }
 
-func (t *Txn) lookup(in *database, name []byte, wantBody bool) *Key {
+func (t *Txn) lookup(in *database, name []byte) *Key {
 	t.Hold(name)
 	key := t.Alloc(encoding.KeyHeaderBytes + len(name))
 	key = encoding.AppendKey(key, in.generation, t.store.seed.KeyPosition(name), name)
@@ -84,11 +82,11 @@ func (t *Txn) lookup(in *database, name []byte, wantBody bool) *Key {
 		return k
 	}
 	found, stored := t.seek(key), lazyValue{stored: t.probe}
-	if !found || wantBody || stored.bareType() == encoding.None {
+	if !found || stored.bareType() == encoding.None {
 		k.decode(t.take(key, found))
 		return k
 	}
-	// A command that overwrites or deletes the key need never fetch the value.
+	// A command that only overwrites, deletes or counts the key never fetches the value.
 	k.settled.Type, k.storedBytes = stored.bareType(), stored.len()
 	k.record, k.exists, k.row.exists, k.unread = k.settled, true, true, true
 	return k

@@ -127,6 +127,9 @@ func (t *Txn) cached(key []byte) (known cache.Row, hit bool) {
 // seek looks for a row in Pebble. It uses an iterator because Get ignores the
 // last level's bloom filters, which makes every new key cost a disk read.
 func (t *Txn) seek(key []byte) (found bool) {
+	if t.probe != nil && t.probe.Valid() && bytes.Equal(t.probe.Key(), key) {
+		return true // a lookup has just been here, and left the value unread
+	}
 	if t.probe == nil {
 		var err error
 		t.probe, err = t.reader().NewIter(&pebble.IterOptions{UseL6Filters: true})
@@ -143,7 +146,8 @@ func (t *Txn) take(key []byte, found bool) (value []byte, exists bool) {
 		value = t.arena.Clone(t.load(lazyValue{stored: t.probe}))
 	}
 	if t.snapshot == nil {
-		t.store.cache.Put(key, cache.Row{Value: value, Exists: found})
+		// Nothing says how many patches it took, so its next write is whole.
+		t.store.cache.Put(key, cache.Row{Value: value, Exists: found, Patches: maxPatches})
 	}
 	return value, found
 }

@@ -83,7 +83,7 @@ func Open(options Options) (_ *Store, err error) {
 		return nil, err
 	}
 	s.deadlines = ttlindex.New(s.db)
-	if err := errors.Join(s.loadSeed(), s.loadFollowing(), s.ids.load(s.db), s.loadDatabases()); err != nil {
+	if err := errors.Join(s.loadSeed(), s.loadFollowing(), s.loadDeadBytes(), s.ids.load(s.db), s.loadDatabases()); err != nil {
 		return nil, err
 	}
 	if !options.ReadOnly {
@@ -161,7 +161,7 @@ func (s *Store) Close() error {
 	if s.CheckSpace() == nil && !s.options.ReadOnly {
 		// Damage to the newest log can pass for a torn write, so leave no
 		// data in it.
-		err = s.db.Flush()
+		err = errors.Join(s.saveDeadBytes(), s.db.Flush())
 	}
 	return errors.Join(err, s.release())
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"cairn/ttlindex"
@@ -16,64 +17,95 @@ const (
 	sweepFields = 512
 )
 
+// errKeepExpired ends a sweep because removal has been suspended.
+var errKeepExpired = errors.New("expired keys are being kept")
+
 // Sweep removes the expired keys and fields that the deadline index knows of.
 // The store calls it by itself unless it is idle.
-func (s *Store) Sweep(ctx context.Context) error {
-	for ctx.Err() == nil && !s.sweepPaused.Load() && !s.keepsExpired() {
-		n, err := s.deadlines.Sweep(s.Now(), sweepEntries, func(due []ttlindex.Entry) error {
-			for len(due) > 0 {
-				handled, err := s.sweepSome(due[:min(len(due), sweepKeys)])
-				if err != nil {
-					return err
-				}
-				due = due[handled:]
-			}
-			return nil
-		})
-		if n == 0 || err != nil {
-			return err
+func (s *Store) Sweep(ctx context.Context) (err error) {
+	w := sweeper{store: s}
+	for busy := true; busy && err == nil && ctx.Err() == nil && !s.sweepPaused.Load() && !s.keepsExpired(); {
+		// Keys with much to remove take turns with the rest of the index.
+		again := w.unfinished
+		w.unfinished = nil
+		if err = w.sweepAll(again); err != nil {
+			w.unfinished = again
+		} else if busy = len(w.unfinished) > 0; len(w.unfinished) < sweepEntries {
+			var n int
+			n, err = s.deadlines.Sweep(s.Now(), sweepEntries, w.sweepAll)
+			busy = busy || n > 0
 		}
 	}
-	return ctx.Err()
+	for _, entry := range w.unfinished {
+		s.deadlines.Committed(entry.At)
+	}
+	if errors.Is(err, errKeepExpired) {
+		return nil
+	}
+	return err
+}
+
+type sweeper struct {
+	store *Store
+	// unfinished holds entries that the index has moved past but are still due.
+	unfinished []ttlindex.Entry
+}
+
+func (w *sweeper) sweepAll(due []ttlindex.Entry) error {
+	for len(due) > 0 {
+		handled, err := w.sweepSome(due[:min(len(due), sweepKeys)])
+		if err != nil {
+			return err
+		}
+		due = due[handled:]
+	}
+	return nil
 }
 
 // sweepSome handles the first few entries in one transaction, and returns how many.
-func (s *Store) sweepSome(due []ttlindex.Entry) (handled int, err error) {
+func (w *sweeper) sweepSome(due []ttlindex.Entry) (handled int, err error) {
 	names := make([][]byte, len(due))
 	for i, entry := range due {
 		names[i] = entry.Name
 	}
-	_, err = s.Update(Exclusive, names, func(t *Txn) error {
+	before := len(w.unfinished)
+	_, err = w.store.Update(Exclusive, names, func(t *Txn) error {
+		if w.unfinished = w.unfinished[:before]; !t.RemovesExpired() {
+			return errKeepExpired
+		}
 		for handled = 0; handled < len(due) && t.expiredFields < sweepFields; handled++ {
-			t.sweep(due[handled])
+			if t.sweep(due[handled]) {
+				w.unfinished = append(w.unfinished, due[handled])
+			}
 		}
 		return nil
 	})
 	return handled, err
 }
 
-func (t *Txn) sweep(entry ttlindex.Entry) {
+// sweep takes one step on an entry's key, and reports whether it needs another.
+func (t *Txn) sweep(entry ttlindex.Entry) (unfinished bool) {
 	db := slices.IndexFunc(t.databases, func(d *database) bool { return d.generation == entry.Generation })
 	if db < 0 {
 		// The generation was flushed, and the reclaimer will remove the entry,
 		// or it is being loaded, and its publication will lower the floor.
-		return
+		return false
 	}
-	k := t.lookup(t.databases[db], entry.Name, true)
-	if k.db = db; t.Expired(k.record.Deadline) {
+	k := t.lookup(t.databases[db], entry.Name)
+	if k.db = db; k.settled.Filed != entry.At {
+		return false // a client has refiled the key since the entry was read
+	}
+	if !t.Expired(entry.At) { // the clock has stepped back; the floor must follow
+		k.unsettle()
+		(*deadlineWriter)(t).File(entry)
+		return false
+	}
+	if t.Expired(k.record.Deadline) {
 		k.expire()
-	}
-	if k.settled.Filed != entry.At {
-		return // a client has refiled the key since the entry was read
-	}
-	if t.Expired(k.record.Due) && t.RemovesExpired() {
+	} else if t.Expired(k.record.Due) {
 		kinds[k.record.Type].Expire(k, sweepFields)
 	}
-	// Settling moves an entry that was filed early. If the key is still due, or
-	// the clock has stepped back, the entry stays and must be found again.
-	k.unsettle()
+	k.unsettle() // settling moves an entry that was filed early
 	t.settle()
-	if k.settled.Filed == entry.At {
-		(*deadlineWriter)(t).File(entry)
-	}
+	return k.settled.Filed == entry.At
 }

@@ -98,6 +98,13 @@ func (s *Store) Barrier() Ticket {
 	return Ticket(s.syncer.issued.Load())
 }
 
+// Probe returns once a write of its own has reached the log.
+func (s *Store) Probe() {
+	if !s.pressure.exhausted.Load() {
+		s.Await(Ticket(s.syncer.issued.Add(1)))
+	}
+}
+
 // Sync returns when every write visible so far is on disk, whatever the
 // store's [Durability].
 func (s *Store) Sync() error {

@@ -91,6 +91,6 @@ func (s *Server) Healthy() error {
 	if err := s.stopping.Err(); err != nil {
 		return errors.New("the server is stopping")
 	}
-	s.store.Await(s.store.Barrier())
+	s.store.Probe()
 	return nil
 }

@@ -31,7 +31,7 @@ type Batch interface {
 // An entry that is merely early stays until it falls due, so a session whose
 // deadline slides forward on every read writes nothing to the index.
 func Refile(batch Batch, current Entry, next, now encoding.Millis) encoding.Millis {
-	if current.At == next || now <= current.At && current.At < next {
+	if current.At == next || current.At != 0 && now <= current.At && current.At < next {
 		return current.At
 	}
 	if current.At != 0 {

@@ -119,15 +119,6 @@ func (c *Cache) Put(key []byte, row Row) {
 	}
 }
 
-// Forget drops what is known about key.
-func (c *Cache) Forget(key []byte) {
-	s, hash := c.lock(key)
-	defer s.mu.Unlock()
-	if slot, e := s.find(hash, key); e != nil {
-		clear(slot)
-	}
-}
-
 // Stats describes the cache's use since it was made.
 type Stats struct{ Hits, Misses, UsedBytes, CapacityBytes uint64 }
 

@@ -3,8 +3,6 @@ package client
 import (
 	"errors"
 	"io"
-	"net"
-	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -60,6 +58,14 @@ type outbox struct {
 type segment struct {
 	data []byte
 	file io.ReadCloser
+}
+
+// cost is what a segment adds to the backlog. One file is enough to make it large.
+func cost(data []byte, file io.Reader) int {
+	if file != nil {
+		return ownBacklogBytes + 1
+	}
+	return len(data)
 }
 
 var segments = sync.Pool{New: func() any { return new(segment) }}
@@ -151,7 +157,7 @@ func (o *outbox) add(data []byte, file io.ReadCloser, ticket engine.Ticket) {
 	}
 	last := o.queue[len(o.queue)-1]
 	last.data, last.file = append(last.data, data...), file
-	o.resize(len(data))
+	o.resize(cost(data, file))
 	if o.closed {
 		o.discard(o.queue)
 		o.queue = o.queue[:0]
@@ -168,7 +174,7 @@ func (o *outbox) resize(change int) {
 
 func (o *outbox) discard(queue []*segment) {
 	for _, s := range queue {
-		o.resize(-len(s.data))
+		o.resize(-cost(s.data, s.file))
 		s.release()
 	}
 	clear(queue)
@@ -237,11 +243,10 @@ func (o *outbox) write(queue []*segment, ticket engine.Ticket, skip int) {
 	for queue != nil {
 		c.registry.store.Await(ticket)
 		for i, s := range queue {
-			n, err := s.writeTo(c.Conn, skip)
-			c.BytesOut.Add(n)
-			if skip = 0; err != nil {
+			if err := s.writeTo(o, skip); err != nil {
 				c.Kill()
 			}
+			skip = 0
 			o.mu.Lock()
 			o.discard(queue[i : i+1])
 			o.progress.Broadcast()
@@ -254,12 +259,21 @@ func (o *outbox) write(queue []*segment, ticket engine.Ticket, skip int) {
 	}
 }
 
-func (s *segment) writeTo(conn net.Conn, skip int) (int64, error) {
+func (s *segment) writeTo(w io.Writer, skip int) (err error) {
 	if s.file != nil {
-		return io.Copy(conn, s.file)
+		_, err = io.Copy(w, s.file)
+	} else {
+		_, err = w.Write(s.data[skip:])
 	}
-	n, err := conn.Write(s.data[skip:])
-	return int64(n), err
+	return err
+}
+
+// Write sends p, and shows those who wait for the peer that it is still reading.
+func (o *outbox) Write(p []byte) (int, error) {
+	n, err := o.client.Conn.Write(p)
+	o.client.BytesOut.Add(int64(n))
+	o.progress.Broadcast()
+	return n, err
 }
 
 func (o *outbox) close() {
@@ -274,46 +288,6 @@ func (o *outbox) close() {
 	o.progress.Broadcast()
 	// Closing TLS sends an alert, which could wait for the peer.
 	go func() { _ = o.client.Conn.Close() }()
-}
-
-// Pace holds the client back while it is not reading its replies and others
-// have used up the memory that backlogs share.
-func (c *Client) Pace() {
-	r := c.registry
-	// A backlog of its own replies must not get a client dropped as a slow subscriber.
-	crowded := r.backlog.Load() > r.limits.Load().SharedBacklogBytes || c.Has(Subscribed|Monitor|Tracking)
-	if crowded && c.Backlog() > ownBacklogBytes {
-		c.drain(0)
-	}
-}
-
-// Drain waits until the backlog is small. A client that accepts nothing for a
-// minute is dropped.
-func (c *Client) Drain() error {
-	if c.drain(stallTimeout); c.out.isClosed() {
-		return ErrClosed
-	}
-	return nil
-}
-
-func (c *Client) drain(timeout time.Duration) {
-	for c.Backlog() > ownBacklogBytes && !c.out.isClosed() {
-		var deadline time.Time
-		if timeout != 0 {
-			deadline = time.Now().Add(timeout)
-		}
-		moved := c.BytesOut.Load() + c.BytesIn.Load()
-		switch err := c.Park(deadline, func() bool { return c.Backlog() <= ownBacklogBytes }); {
-		case errors.Is(err, io.EOF):
-			c.out.finish() // the peer has stopped sending, but may still read
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			if moved == c.BytesOut.Load()+c.BytesIn.Load() {
-				c.registry.drop(c, &c.registry.Stats.OutputDrops, "it stopped reading a large reply")
-			}
-		case err != nil:
-			c.Kill()
-		}
-	}
 }
 
 func (o *outbox) isClosed() bool {

@@ -246,7 +246,7 @@ func (s *session) runOutside(r request) {
 func (s *session) protect(work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			s.log.Error("A command panicked", "command", s.call.Spec.Name, "panic", r, "stack", string(debug.Stack()))
+			s.logPanic(r)
 			err = errPanic
 		}
 	}()
@@ -254,6 +254,10 @@ func (s *session) protect(work func() error) (err error) {
 		return work()
 	}
 	return s.txn.Run(work)
+}
+
+func (s *session) logPanic(cause any) {
+	s.log.Error("A command panicked", "client", s.client.ID, "panic", cause, "stack", string(debug.Stack()))
 }
 
 // deliver passes on a committed batch's replies, journal and effects, in order.

@@ -25,6 +25,7 @@ type waiter struct {
 	db       int
 	muted    bool
 	listings []listing
+	ticket   engine.Ticket // of the commit that answered it
 
 	retryAt   atomic.Int64 // Wait.RetryAt, for the waiter's own goroutine
 	nudged    atomic.Bool  // a key has changed where nobody could serve it
@@ -60,20 +61,28 @@ func (s *session) Block(wait *command.Wait) {
 // serveWaiters tries the waiters on every key changed since the given point of
 // the journal, and then on the keys that serving those has changed.
 func (s *session) serveWaiters(from int) {
-	type span struct{ from, to int }
-	for todo := []span{{from, s.txn.Mark()}}; len(todo) > 0; todo = todo[1:] {
-		for i := todo[0].from; i < todo[0].to; i++ {
+	var ready []keyName
+	queued := map[keyName]bool{}
+	collect := func(from int) {
+		for i, end := from, s.txn.Mark(); i < end; i++ {
 			for _, key := range s.waiters.affected(&s.txn.Journal()[i]) {
-				k := s.txn.Key(key.db, []byte(key.name))
-				s.waiters.each(key, func(w *waiter) bool {
-					if before := s.txn.Mark(); w.wants(k) && s.serve(w, s.admitted(w.Try)) {
-						todo = append(todo, span{before, s.txn.Mark()})
-					}
-					// Once a list or sorted set is used up, the rest wait on.
-					return k.Exists() || w.Type == encoding.None || w.Type == encoding.Stream || !s.served[w]
-				})
+				if !queued[key] {
+					ready, queued[key] = append(ready, key), true
+				}
 			}
 		}
+	}
+	for collect(from); len(ready) > 0; ready = ready[1:] {
+		key := ready[0]
+		delete(queued, key)
+		k := s.txn.Key(key.db, []byte(key.name))
+		s.waiters.each(key, func(w *waiter) bool {
+			if before := s.txn.Mark(); !s.served[w] && w.wants(k) && s.serve(w, s.admitted(w.Try)) {
+				collect(before)
+			}
+			// Once a list or sorted set is used up, the rest wait on.
+			return k.Exists() || w.Type == encoding.None || w.Type == encoding.Stream || !s.served[w]
+		})
 	}
 }
 
@@ -126,6 +135,7 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 		if !w.muted {
 			reply.sendLong(w.client, ticket)
 		}
+		w.ticket = ticket
 		s.release(w)
 	})
 	return true
@@ -164,6 +174,7 @@ func (s *session) wait() {
 			s.retry(w, s.admitted(w.retryIfTyped))
 		}
 	}
+	s.reply.ticket = max(s.reply.ticket, w.ticket)
 	s.client.LastActive.Store(time.Now().UnixMilli())
 }
 

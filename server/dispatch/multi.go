@@ -136,6 +136,9 @@ func (s *session) runMulti(c *command.Call) error {
 	nested := c.Nested(c.Reply)
 	nested.Origin = command.FromMulti
 	for _, r := range s.multi.queue {
+		if s.reply.Len() > longReplyBytes/2 {
+			s.overflow() // now, while no reply is half written that an error would replace
+		}
 		nested.Spec, nested.Args = r.spec, r.args
 		s.answer(&nested, &s.reply, s.Invoke)
 	}

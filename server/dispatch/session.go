@@ -40,6 +40,11 @@ func (d *Dispatcher) newSession(c *client.Client) *session {
 func (d *Dispatcher) Serve(c *client.Client) {
 	s := d.newSession(c)
 	defer s.close()
+	defer func() {
+		if r := recover(); r != nil {
+			s.logPanic(r)
+		}
+	}()
 	for _, connected := range d.Connected {
 		if err := connected(c); err != nil {
 			s.replyError(err)
@@ -176,7 +181,10 @@ func (s *session) drain() {
 		if s.blocked != nil {
 			s.wait()
 		}
-		if rest = rest[done:]; len(rest) > 0 {
+		if rest = rest[done:]; s.reply.overflows > 0 {
+			s.reply.overflows = 0
+			_ = s.client.Drain() // so that files do not pile up; a failure closes the client
+		} else if len(rest) > 0 {
 			s.client.Pace()
 		}
 	}

@@ -1,0 +1,48 @@
+package client
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+)
+
+// Pace holds the client back while it is not reading its replies and others
+// have used up the memory that backlogs share.
+func (c *Client) Pace() {
+	r := c.registry
+	// A backlog of its own replies must not get a client dropped as a slow subscriber.
+	crowded := r.backlog.Load() > r.limits.Load().SharedBacklogBytes || c.Has(Subscribed|Monitor|Tracking)
+	if crowded && c.Backlog() > ownBacklogBytes {
+		c.drain(0)
+	}
+}
+
+// Drain waits until the backlog is small. A client that accepts nothing for a
+// minute is dropped.
+func (c *Client) Drain() error {
+	if c.drain(stallTimeout); c.out.isClosed() {
+		return ErrClosed
+	}
+	return nil
+}
+
+func (c *Client) drain(timeout time.Duration) {
+	for c.Backlog() > ownBacklogBytes && !c.out.isClosed() {
+		var deadline time.Time
+		if timeout != 0 {
+			deadline = time.Now().Add(timeout)
+		}
+		moved := c.BytesOut.Load() + c.BytesIn.Load()
+		switch err := c.Park(deadline, func() bool { return c.Backlog() <= ownBacklogBytes }); {
+		case errors.Is(err, io.EOF):
+			c.out.finish() // the peer has stopped sending, but may still read
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			if moved == c.BytesOut.Load()+c.BytesIn.Load() {
+				c.registry.drop(c, &c.registry.Stats.OutputDrops, "it stopped reading a large reply")
+			}
+		case err != nil:
+			c.Kill()
+		}
+	}
+}
