@@ -1,0 +1,82 @@
+package migration
+
+import (
+	"bufio"
+	"encoding/hex"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
+)
+
+var benchKeys = flag.Int("keys", 5_000_000, "how many keys BenchmarkImport moves")
+
+// BenchmarkImport moves keys with 100-byte values into Cairn from the RDB file
+// that Redis saved, and into Kvrocks from a file of SET commands.
+func BenchmarkImport(b *testing.B) {
+	commands := writeCommands(b)
+	redis := servers.LiveRedis(b).Run(b)
+	pipe(b, redis, commands)
+	redis.Connect(b).Call("SAVE")
+	redis.Kill()
+	report := func(b *testing.B) { b.ReportMetric(float64(*benchKeys*b.N)/b.Elapsed().Seconds(), "keys/s") }
+
+	b.Run("cairn", func(b *testing.B) {
+		cairn := servers.Cairn(b)
+		for b.Loop() {
+			cmd := exec.CommandContext(b.Context(), cairn.Path, "import", "--maxmemory", "256mb", "--dir", b.TempDir(), dumpOf(redis))
+			if output, err := cmd.CombinedOutput(); err != nil {
+				b.Fatalf("%v\n%s", err, output)
+			}
+			b.Logf("peak resident size: %d (KiB on Linux)", cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+		}
+		report(b)
+	})
+	b.Run("kvrocks", func(b *testing.B) {
+		path, err := exec.LookPath("kvrocks")
+		if err != nil {
+			b.Skip(err)
+		}
+		for b.Loop() {
+			b.StopTimer()
+			kvrocks := servers.Program{Path: path}.Run(b)
+			b.StartTimer()
+			pipe(b, kvrocks, commands)
+		}
+		report(b)
+	})
+}
+
+func writeCommands(b *testing.B) (path string) {
+	b.Helper()
+	file, err := os.Create(filepath.Join(b.TempDir(), "commands"))
+	check(b, err)
+	w, random, value := bufio.NewWriter(file), rand.NewChaCha8([32]byte{}), make([]byte, 50)
+	for i := range *benchKeys {
+		_, _ = random.Read(value) // it never fails, and Flush reports for Write
+		_, _ = w.Write(wire.AppendCommand(w.AvailableBuffer(), "SET", fmt.Sprintf("key:%012d", i), hex.EncodeToString(value)))
+	}
+	check(b, w.Flush())
+	check(b, file.Close())
+	return file.Name()
+}
+
+func pipe(b *testing.B, s *servers.Server, commands string) {
+	b.Helper()
+	host, port := hostPort(s)
+	file, err := os.Open(commands)
+	check(b, err)
+	defer file.Close()
+	cmd := exec.CommandContext(b.Context(), "redis-cli", "-h", host, "-p", port, "--pipe")
+	cmd.Stdin = file
+	if output, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
+}

@@ -1,0 +1,192 @@
+package migration
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"cairn/tests/internal/servers"
+)
+
+const readOnly = `-"READONLY You can't write against a read only replica."`
+
+func asSource(program servers.Program) servers.Program {
+	return program.With("--repl-diskless-sync-delay", "0", "--repl-backlog-size", "64mb")
+}
+
+func follow(t *testing.T, replica, source *servers.Server) {
+	t.Helper()
+	host, port := hostPort(source)
+	replica.Connect(t).Expect("+OK", "REPLICAOF", host, port)
+}
+
+// caughtUp returns once the source counts n replicas as having all that it has.
+func caughtUp(t *testing.T, source servers.Client, n int) {
+	t.Helper()
+	// The second write comes after the replicas are online, so that their offsets mean something.
+	for range 2 {
+		source.Call("INCR", "writes")
+		source.Expect(strconv.Itoa(n), "WAIT", strconv.Itoa(n), "15000")
+	}
+}
+
+func TestFollowAndCutOver(t *testing.T) {
+	withEachPeer(t, func(t *testing.T, p peer, program servers.Program) {
+		for i, diskless := range []string{"yes", "no"} {
+			tr := newTraffic(uint64(10 + i))
+			tr.avoid = p.misreplayed
+			source := filled(t, asSource(program).With("--repl-diskless-sync", diskless), tr)
+			c := source.Connect(t)
+			s := filled(t, servers.Cairn(t), newTraffic(6))
+			follow(t, s, source)
+			tr.send(t, c, 500) // while the snapshot is on its way
+			caughtUp(t, c, 1)
+			tr.send(t, c, 2000)
+			c.Call("SWAPDB", "0", "3")
+			tr.send(t, c, 500)
+			caughtUp(t, c, 1)
+
+			// A source does not tell its replicas of these.
+			v := p.view.without("seen-time", "active-time", "iids-duplicates", "entries-read", "lag")
+			if p.name == "redis-6.2" { // it sends times to live, not deadlines
+				v.deadlineSlack = 30_000
+			}
+			want := v.read(t, source)
+			v.expect(t, s, want)
+
+			r := s.Connect(t)
+			r.Expect(readOnly, "SET", "k", "v")
+			r.Expect("+OK", "REPLICAOF", "NO", "ONE")
+			c.Call("FLUSHALL")
+			check(t, s.Restart())
+			v.expect(t, s, want)
+			s.Connect(t).Expect("+OK", "SET", "k", "v")
+		}
+	})
+}
+
+func TestResumesWithoutApplyingTwice(t *testing.T) {
+	source := asSource(servers.LiveRedis(t)).Run(t)
+	c, s := source.Connect(t), servers.Cairn(t).Run(t)
+	c.Call("SELECT", "5")
+	follow(t, s, source)
+	caughtUp(t, c, 1)
+
+	var burst [][]string
+	for range 2000 {
+		burst = append(burst, []string{"MULTI"}, []string{"INCR", "a"}, []string{"RPUSH", "b", "x"}, []string{"EXEC"})
+	}
+	for round := range 6 {
+		_, err := c.Pipeline(burst...)
+		check(t, err)
+		if round%2 == 0 {
+			s.Kill()
+			check(t, s.Launch())
+		} else {
+			c.Call("CLIENT", "KILL", "TYPE", "replica")
+		}
+	}
+	caughtUp(t, c, 1)
+	latest.expect(t, s, latest.read(t, source))
+	if n := number(t, c, "stats", "sync_full"); n != 1 {
+		t.Errorf("%d full copies", n)
+	}
+}
+
+func TestSourceDecidesExpiry(t *testing.T) {
+	source := asSource(servers.LiveRedis(t)).With("--enable-debug-command", "local").Run(t)
+	c, s := source.Connect(t), servers.Cairn(t).Run(t)
+	follow(t, s, source)
+	caughtUp(t, c, 1)
+	c.Call("DEBUG", "SET-ACTIVE-EXPIRE", "0")
+
+	// Cairn hears of these only when their first deadlines have passed.
+	s.Kill()
+	c.Call("MULTI")
+	c.Call("SET", "saved", "1", "PX", "50")
+	c.Call("HSETEX", "hash", "PX", "50", "FIELDS", "1", "f", "1")
+	c.Call("SET", "overdue", "1", "PX", "50")
+	c.Call("INCR", "saved")
+	c.Call("PERSIST", "saved")
+	c.Call("HINCRBY", "hash", "f", "1")
+	c.Call("HPERSIST", "hash", "FIELDS", "1", "f")
+	c.Call("EXEC")
+	time.Sleep(100 * time.Millisecond)
+	check(t, s.Launch())
+	caughtUp(t, c, 1)
+
+	r := s.Connect(t)
+	r.Expect(`["2" nil]`, "MGET", "saved", "overdue")
+	r.Expect(`"2"`, "HGET", "hash", "f")
+	time.Sleep(300 * time.Millisecond)
+	r.Expect("4", "DBSIZE")
+	r.Call("REPLICAOF", "NO", "ONE")
+	eventually(t, "the overdue key to be swept", func() bool { return r.Call("DBSIZE").Int() == 3 })
+}
+
+func TestStopsAtWhatItCannotApply(t *testing.T) {
+	source := asSource(servers.LiveRedis(t)).Run(t)
+	c, s := source.Connect(t), servers.Cairn(t).Run(t)
+	r := s.Connect(t)
+	stoppedBy := func(cause string) {
+		t.Helper()
+		eventually(t, cause, func() bool { return strings.Contains(r.Call("INFO", "replication").Text, cause) })
+		if status := info(t, r, "replication", "master_link_status"); status != "down" || !strings.Contains(s.Log(), cause) {
+			t.Fatalf("the link is %s", status)
+		}
+	}
+
+	r.Call("SET", "old", "1")
+	c.Call("ARSET", "slots", "0", "x")
+	follow(t, s, source)
+	stoppedBy("slots")
+	r.Expect(`["old"]`, "KEYS", "*")
+
+	c.Call("DEL", "slots")
+	follow(t, s, source)
+	caughtUp(t, c, 1)
+	_, err := c.Pipeline([]string{"SET", "before", "1"}, []string{"ARSET", "slots", "0", "x"}, []string{"SET", "after", "1"})
+	check(t, err)
+	stoppedBy("ARSET")
+	r.Expect(`[nil "1" nil]`, "MGET", "old", "before", "after")
+}
+
+func TestLogsInToTheSource(t *testing.T) {
+	source := asSource(servers.LiveRedis(t)).Run(t)
+	c := source.Connect(t)
+	c.Call("ACL", "SETUSER", "copier", "on", ">secret", "+psync", "+replconf", "+ping")
+	c.Call("CONFIG", "SET", "requirepass", "other")
+	host, port := hostPort(source)
+	s := servers.Cairn(t).With("--replicaof", host, port, "--masteruser", "copier", "--masterauth", "wrong").Run(t)
+	r := s.Connect(t)
+	eventually(t, "the refusal", func() bool { return strings.Contains(r.Call("INFO", "replication").Text, "WRONGPASS") })
+	r.Call("CONFIG", "SET", "masterauth", "secret")
+	caughtUp(t, c, 1)
+	if role := r.Call("ROLE").Strings(); strings.Join(role[:4], " ") != "slave "+host+" "+port+" connected" {
+		t.Errorf("ROLE is %q", role)
+	}
+
+	// The settings still name the source, and a restart must not undo the cut-over.
+	r.Call("REPLICAOF", "NO", "ONE")
+	r.Call("SET", "new", "1")
+	check(t, s.Restart())
+	s.Connect(t).Expect("2", "INCR", "new")
+}
+
+func TestWaitingPopDoesNotTakeTheSourcesData(t *testing.T) {
+	source := asSource(servers.LiveRedis(t)).Run(t)
+	c, s := source.Connect(t), servers.Cairn(t).Run(t)
+	r, popper := s.Connect(t), s.Connect(t)
+	check(t, popper.Send([]string{"BLPOP", "queue", "0"}))
+	eventually(t, "BLPOP to block", func() bool { return number(t, r, "clients", "blocked_clients") == 1 })
+	follow(t, s, source)
+	popper.Expect(`-"UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"`)
+	c.Call("RPUSH", "queue", "job")
+	caughtUp(t, c, 1)
+	r.Expect(readOnly, "BLPOP", "queue", "0")
+	if reply, _ := r.Do("EVAL", "return redis.call('lpop', 'queue')", "0"); !strings.HasPrefix(reply.Text, "READONLY") {
+		t.Errorf("a script got %s", reply)
+	}
+	r.Expect("1", "LLEN", "queue")
+}
