@@ -19,6 +19,7 @@ type contents map[string]string
 // view says which aspects of the data to look at: older servers show fewer.
 type view struct {
 	fieldDeadlines, functions bool
+	busyConsumersOnly         bool
 	deadlineSlack             int      // milliseconds
 	hidden                    []string // names in XINFO STREAM
 }
@@ -26,6 +27,13 @@ type view struct {
 func (v view) without(names ...string) view {
 	v.hidden = slices.Concat(v.hidden, names)
 	return v
+}
+
+// logged leaves out what a server does not put in its log of commands: when it
+// saw a consumer, and some of the consumers that were never given an entry.
+func (v view) logged() view {
+	v.busyConsumersOnly = true
+	return v.without("seen-time", "active-time")
 }
 
 func (v view) read(tb testing.TB, s *servers.Server) contents {
@@ -100,6 +108,9 @@ func (v view) hide(value wire.Value) wire.Value {
 			i += 2
 		}
 	}
+	value.Items = slices.DeleteFunc(value.Items, func(item wire.Value) bool {
+		return v.busyConsumersOnly && len(item.Items) == 6 && item.Items[2].Text == "pel-count" && item.Items[3].Text == "0"
+	})
 	return value
 }
 

@@ -47,7 +47,7 @@ func TestAppendOnlyFilesOnFirstStart(t *testing.T) {
 			eventually(t, "the rewrite", func() bool { return info(t, c, "persistence", "aof_rewrite_in_progress") == "0" })
 			tr.send(t, c, 1000)
 			check(t, source.Restart()) // the log keeps less of a stream's history than memory does
-			v := p.view.without("seen-time", "active-time")
+			v := p.view.logged()
 			want := v.read(t, source)
 			check(t, source.Stop())
 

@@ -23,7 +23,7 @@ type peer struct {
 	rdbVersion string
 	view       view
 	// misreplayed is a command whose log Redis 8.8, and so Cairn, applies to
-	// another effect: these servers treat the claim of a deleted entry differently.
+	// another effect: Redis 6.2 lets a deleted entry be claimed.
 	misreplayed string
 }
 
@@ -37,7 +37,7 @@ var (
 
 	peers = []peer{
 		{"redis-8.8", "", "14", latest, ""},
-		{"redis-7.0", "CAIRN_TEST_REDIS_7_0", "10", redis70, "XAUTOCLAIM"},
+		{"redis-7.0", "CAIRN_TEST_REDIS_7_0", "10", redis70, ""},
 		{"redis-6.2", "CAIRN_TEST_REDIS_6_2", "9", redis62, "XAUTOCLAIM"},
 		{"valkey-9", "CAIRN_TEST_VALKEY_9", "80", valkey, ""},
 	}

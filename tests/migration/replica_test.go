@@ -47,9 +47,8 @@ func TestFollowAndCutOver(t *testing.T) {
 			tr.send(t, c, 500)
 			caughtUp(t, c, 1)
 
-			// A source does not tell its replicas of these.
-			v := p.view.without("seen-time", "active-time", "iids-duplicates", "entries-read", "lag")
-			if p.name == "redis-6.2" { // it sends times to live, not deadlines
+			v := p.view.logged().without("iids-duplicates", "entries-read", "lag") // Redis's own replicas differ in these
+			if p.name == "redis-6.2" {                                             // it sends times to live, not deadlines
 				v.deadlineSlack = 30_000
 			}
 			want := v.read(t, source)
