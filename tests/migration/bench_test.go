@@ -29,13 +29,9 @@ func BenchmarkImport(b *testing.B) {
 	report := func(b *testing.B) { b.ReportMetric(float64(*benchKeys*b.N)/b.Elapsed().Seconds(), "keys/s") }
 
 	b.Run("cairn", func(b *testing.B) {
-		cairn := servers.Cairn(b)
+		servers.Cairn(b)
 		for b.Loop() {
-			cmd := exec.CommandContext(b.Context(), cairn.Path, "import", "--maxmemory", "256mb", "--dir", b.TempDir(), dumpOf(redis))
-			if output, err := cmd.CombinedOutput(); err != nil {
-				b.Fatalf("%v\n%s", err, output)
-			}
-			b.Logf("peak resident size: %d (KiB on Linux)", cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+			b.ReportMetric(peakMiB(b, "import", "--maxmemory", "256mb", "--dir", b.TempDir(), dumpOf(redis)), "peak-MiB")
 		}
 		report(b)
 	})
@@ -79,4 +75,41 @@ func pipe(b *testing.B, s *servers.Server, commands string) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		b.Fatalf("%v\n%s", err, output)
 	}
+}
+
+var collectionMiB = flag.Int("collection-mib", 640, "the size of BenchmarkLargeCollection's one value")
+
+// BenchmarkLargeCollection moves one value, of ten times maxmemory, in and out again.
+func BenchmarkLargeCollection(b *testing.B) {
+	for name, add := range map[string]string{
+		"hash": "'hset', 'k', i, item", "list": "'rpush', 'k', item", "zset": "'zadd', 'k', i, item .. i",
+		"stream": "'xadd', 'k', '*', 'f', item",
+	} {
+		b.Run(name, func(b *testing.B) {
+			redis := servers.LiveRedis(b).Run(b)
+			c := redis.Connect(b)
+			for mib := range *collectionMiB {
+				script := "local item = string.rep('x', 256) for i = %d, %d do redis.call(" + add + ") end"
+				c.Call("EVAL", fmt.Sprintf(script, mib*4096, mib*4096+4095), "0")
+			}
+			c.Call("SAVE")
+			redis.Kill()
+			servers.Cairn(b)
+			for b.Loop() {
+				dir := b.TempDir()
+				b.ReportMetric(peakMiB(b, "import", "--maxmemory", "64mb", "--dir", dir, dumpOf(redis)), "import-peak-MiB")
+				b.ReportMetric(peakMiB(b, "export", "--maxmemory", "64mb", "--dir", dir, filepath.Join(dir, "out.rdb")), "export-peak-MiB")
+			}
+		})
+	}
+}
+
+// peakMiB runs cairn and returns its peak resident size, going by Linux's unit.
+func peakMiB(b *testing.B, args ...string) float64 {
+	b.Helper()
+	cmd := exec.CommandContext(b.Context(), servers.Cairn(b).Path, args...)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, output)
+	}
+	return float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 }

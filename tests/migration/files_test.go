@@ -189,3 +189,17 @@ func TestSnapshotIsConsistentWhileWritesGoOn(t *testing.T) {
 		t.Errorf("%d keys, from rounds %s to %s", len(values), values[0], values[len(values)-1])
 	}
 }
+
+func TestCrashDuringTheSwapLosesNothing(t *testing.T) {
+	s := servers.Cairn(t).Run(t)
+	s.Connect(t).Call("SET", "k", "imported")
+	check(t, s.Stop())
+	store := filepath.Join(s.Dir, "cairn-data")
+	check(t, os.Rename(store, store+".imported"))
+	check(t, os.Mkdir(store+".replaced", 0o700))
+	check(t, s.Launch())
+	s.Connect(t).Expect(`"imported"`, "GET", "k")
+	if left, _ := filepath.Glob(store + ".*"); len(left) > 0 {
+		t.Errorf("left %q", left)
+	}
+}
