@@ -58,7 +58,8 @@ func TestFollowAndCutOver(t *testing.T) {
 			r.Expect(readOnly, "SET", "k", "v")
 			r.Expect("+OK", "REPLICAOF", "NO", "ONE")
 			c.Call("FLUSHALL")
-			check(t, s.Restart())
+			stopAndAudit(t, s)
+			check(t, s.Launch())
 			v.expect(t, s, want)
 			s.Connect(t).Expect("+OK", "SET", "k", "v")
 		}
