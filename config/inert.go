@@ -108,7 +108,10 @@ func noCluster(s string) (string, error) {
 func sizeOrPercent(s string) (string, error) {
 	if percent, ok := strings.CutSuffix(s, "%"); ok {
 		normal, err := integer(new(int), 0, 100)(percent)
-		return normal + "%", err
+		if err != nil {
+			return "", errors.New("percentage argument must be less or equal to 100")
+		}
+		return normal + "%", nil
 	}
 	return size(new(int64), 0)(s)
 }

@@ -162,6 +162,11 @@ func clientInfo(c *command.Call) error {
 	return nil
 }
 
+// openClients leaves out those that have been killed, which take a moment to go.
+func (a *Admin) openClients() []*client.Client {
+	return slices.DeleteFunc(a.Clients.All(), func(c *client.Client) bool { return c.Has(client.Closing) && c.Backlog() == 0 })
+}
+
 // filter says whether a command concerns a client.
 type filter func(*client.Client) bool
 
@@ -181,13 +186,13 @@ func (a *Admin) listClients(c *command.Call) error {
 	var clients []*client.Client
 	switch o := c.Options(2); {
 	case !o.More():
-		clients = a.Clients.All()
+		clients = a.openClients()
 	case o.Left() == 2 && o.Eat("type"):
 		wanted, err := typeFilter(c.Args[3])
 		if err != nil {
 			return err
 		}
-		clients = slices.DeleteFunc(a.Clients.All(), func(c *client.Client) bool { return !wanted(c) })
+		clients = slices.DeleteFunc(a.openClients(), func(c *client.Client) bool { return !wanted(c) })
 	case o.Left() > 1 && o.Eat("id"):
 		for _, arg := range o.Rest() {
 			id, ok := number.ParseInt(arg)
@@ -272,7 +277,7 @@ func (a *Admin) killFilter(c *command.Call, option string, value []byte) (filter
 }
 
 func (a *Admin) kill(c *command.Call, doomed filter) (killed int) {
-	for _, victim := range a.Clients.All() {
+	for _, victim := range a.openClients() {
 		if !doomed(victim) {
 			continue
 		}

@@ -68,7 +68,7 @@ func (a *Admin) serverInfo(s *info.Section) {
 }
 
 func (a *Admin) clientsInfo(s *info.Section) {
-	clients := a.Clients.All()
+	clients := a.openClients()
 	count := func(wanted filter) (n int) {
 		for _, c := range clients {
 			if wanted(c) {

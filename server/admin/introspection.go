@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"cairn/encoding/glob"
+	"cairn/encoding/number"
 	"cairn/server/command"
 	"cairn/server/resp"
 )
@@ -197,6 +198,9 @@ func (a *Admin) commandKeys(c *command.Call) error {
 		return command.Error("ERR Invalid number of arguments specified for command")
 	}
 	refs := spec.AppendKeys(nil, args)
+	if slices.ContainsFunc(spec.Keys, func(k command.KeySpec) bool { return k.Counted && !countFits(args[k.Index:]) }) {
+		refs = nil
+	}
 	if len(refs) == 0 && !spec.Is(command.NoMandatoryKeys) {
 		return command.Error("ERR Invalid arguments specified for command")
 	}
@@ -211,4 +215,10 @@ func (a *Admin) commandKeys(c *command.Call) error {
 		writeStatuses(c.Reply, "", ref.Flags.Names())
 	}
 	return nil
+}
+
+// countFits reports whether args begin with a count of no more than follow it.
+func countFits(args [][]byte) bool {
+	count, ok := number.ParseInt(args[0])
+	return ok && count > 0 && count < int64(len(args))
 }

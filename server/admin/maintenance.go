@@ -12,6 +12,8 @@ import (
 
 // maintenance is the state of compactions and backups that clients ask for.
 type maintenance struct {
+	backingUp sync.Mutex // two backups of one name would share a directory
+
 	mu            sync.Mutex
 	cancel        context.CancelFunc // of the running compaction
 	compacted     chan struct{}      // closed when that ends
@@ -100,10 +102,13 @@ func (a *Admin) backup(c *command.Call) error {
 	}
 	cfg := a.Config.Load()
 	path := filepath.Join(cfg.BackupDir, name)
+	a.jobs.backingUp.Lock()
+	defer a.jobs.backingUp.Unlock()
 	err := a.Store.Backup(filepath.Join(path, filepath.Base(cfg.StoreDir())))
 	a.jobs.mu.Lock()
 	defer a.jobs.mu.Unlock()
 	if a.jobs.backupErr = err; err != nil {
+		a.Log.Warn("Could not make a backup", "path", path, "cause", err)
 		return err
 	}
 	a.jobs.lastBackup = time.Now()
