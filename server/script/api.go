@@ -2,6 +2,7 @@ package script
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"cairn/server/acl"
 	"cairn/server/admin"
 	"cairn/server/command"
+	"cairn/server/dispatch"
 	"cairn/server/script/stdlib"
 	"cairn/server/script/vm"
 )
@@ -62,19 +64,29 @@ func errorTable(err error) *lua.LTable {
 	return vm.Record(fieldError, lua.LString(command.ErrorText(err)))
 }
 
+// failureTable is errorTable for what invoke returned.
+func failureTable(f vm.Frame, err error) *lua.LTable {
+	t := errorTable(err)
+	f.Reserve(len(command.ErrorText(err))) // It may quote an argument.
+	if errors.Is(err, dispatch.ErrCounted) {
+		t.RawSetString(fieldCounted, lua.LTrue)
+	}
+	return t
+}
+
 // raise throws an error reply with the code ERR.
 func raise(f vm.Frame, message string) { f.Throw(errorTable(command.Error("ERR " + message))) }
 
 func (in *interpreter) call(f vm.Frame) int {
 	if err := in.invoke(f); err != nil {
-		f.Throw(errorTable(err))
+		f.Throw(failureTable(f, err))
 	}
 	return f.Return(readReply(f, in.reply.Bytes()))
 }
 
 func (in *interpreter) protectedCall(f vm.Frame) int {
 	if err := in.invoke(f); err != nil {
-		return f.Return(errorTable(err))
+		return f.Return(failureTable(f, err))
 	}
 	return f.Return(readReply(f, in.reply.Bytes()))
 }
@@ -108,7 +120,7 @@ func (in *interpreter) invoke(f vm.Frame) error {
 	}
 	in.reply.Truncate(0)
 	in.nested.Spec, in.nested.Args = spec, in.args
-	return in.nested.Invoke(&in.nested)
+	return dispatch.Counted(in.nested.Invoke(&in.nested))
 }
 
 // hasEffects reports whether Redis counts a command as a write in scripts.

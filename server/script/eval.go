@@ -136,12 +136,18 @@ func (s *Service) evalSHA(c *command.Call) error {
 }
 
 func (s *Service) runScript(c *command.Call, compiled *script, keyCount int) error {
-	in := s.interpreters.Get().(*interpreter)
-	keys, args := keysAndArgs(c, keyCount)
-	in.setArguments(keys, args)
+	in, returned := s.interpreters.Get().(*interpreter), false
+	defer func() {
+		// A dropped transaction is routine, and a new interpreter costs more than
+		// most scripts. After any other panic this one is not to be trusted.
+		if returned || c.Txn.Err() != nil {
+			in.setArguments(lua.LFalse, lua.LFalse)
+			s.interpreters.Put(in)
+		}
+	}()
+	in.setArguments(keysAndArgs(c, keyCount))
 	err := in.run(s, c, &compiled.header, in.state.Load(compiled.program))
-	in.setArguments(lua.LFalse, lua.LFalse)
-	s.interpreters.Put(in) // Not deferred: one that a panic went through is dropped.
+	returned = true
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"cairn/engine"
 	"cairn/server/command"
 	"cairn/server/resp"
 	"cairn/server/script/stdlib"
@@ -43,6 +44,9 @@ type interpreter struct {
 	args     [][]byte
 	argBytes []byte
 	overflow func()
+
+	// exhausted says that a script ran out of memory here, and may still hold it.
+	exhausted bool
 }
 
 // An execution is one run of a script.
@@ -60,11 +64,22 @@ type execution struct {
 
 func newInterpreter() *interpreter {
 	in := &interpreter{state: stdlib.NewState(minMemoryLimit)}
-	// A command cannot be left half done, so the whole transaction has to go.
-	in.overflow = func() {
-		in.caller.Txn.Abort(command.Errorf("a reply to the script is over its memory limit of %d bytes; it had no effect", in.state.MemoryLimit))
-	}
+	in.overflow = in.growReply
+	// A script must not fail for what others hold, so it runs again without them.
+	in.state.Crowded = func() { in.caller.Txn.Require(engine.Alone) }
 	return in
+}
+
+// growReply lets a command's reply go on growing, if there is memory for it.
+func (in *interpreter) growReply() {
+	limit := in.state.MemoryLimit
+	if in.reply.Len() > limit {
+		// A command cannot be left half done, so the whole transaction has to go.
+		in.caller.Txn.Abort(command.Errorf("a reply to the script is over its memory limit of %d bytes; it had no effect", limit))
+	}
+	room := min(2*in.reply.Len(), limit)
+	in.state.Borrow(room)
+	in.reply.Bound(room, in.overflow)
 }
 
 func newEvalInterpreter() *interpreter {
@@ -90,12 +105,13 @@ func (in *interpreter) run(s *Service, c *command.Call, h *header, body lua.LVal
 	}
 	in.execution = execution{header: h, service: s, caller: c, nested: c.Nested(&in.reply), readOnly: readOnly, started: time.Now()}
 	defer in.finish()
-	in.state.MemoryLimit = s.settings.Load().memoryLimit()
+	in.state.MemoryLimit, in.state.Pool = s.settings.Load().memoryLimit(), &s.memory
 	in.reply.RESP3 = false
-	in.reply.Bound(in.state.MemoryLimit, in.overflow)
+	in.reply.Bound(keptBytes, in.overflow)
 
 	result, err := in.state.Run(body, args...)
 	if failure, ok := errors.AsType[*vm.Error](err); ok {
+		in.exhausted = errors.Is(failure, vm.ErrMemory)
 		return in.explain(failure)
 	}
 	return in.answer(result)
@@ -123,7 +139,7 @@ func (in *interpreter) explain(failure *vm.Error) error {
 	if errors.Is(failure, errKilled) && in.wrote {
 		in.caller.Txn.Abort(command.Error(text + " Its writes were undone."))
 	}
-	return command.Error(text)
+	return relay(failure.Value, text)
 }
 
 // errorText returns what a script raised, with an error code in front.

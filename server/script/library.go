@@ -29,6 +29,8 @@ type library struct {
 	source    string
 	program   *vm.Program
 	functions []*libraryFunction
+	// loadedBytes estimates what an instance holds before its first call.
+	loadedBytes int
 
 	// first is the idle instance that is preferred, and never dropped for
 	// disuse, so that calls made one at a time share the library's locals.
@@ -109,6 +111,7 @@ func compileLibrary(s *Service, source string, isNew bool) (*library, error) {
 	for i, f := range l.functions {
 		f.library, f.index = l, i
 	}
+	l.loadedBytes = first.state.Memory()
 	l.first.Store(first)
 	return l, nil
 }
@@ -157,8 +160,9 @@ func (l *library) take() (*instance, error) {
 	return l.instantiate(nil, false)
 }
 
+// give takes back an instance, unless the library's locals may have filled it.
 func (l *library) give(in *instance) {
-	if !l.first.CompareAndSwap(nil, in) {
+	if !in.exhausted && !l.first.CompareAndSwap(nil, in) {
 		l.others.Put(in)
 	}
 }
@@ -188,6 +192,10 @@ func (in *instance) register(f vm.Frame) int {
 	}
 	in.functions, in.callbacks = append(in.functions, &r.function), append(in.callbacks, r.callback)
 	in.state.Retain(r.callback)
+	in.state.Retain(lua.LString(r.function.name))
+	if text := r.function.description; text != nil {
+		in.state.Retain(lua.LString(*text))
+	}
 	return 0
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"cairn/encoding/number"
 	"cairn/server/command"
+	"cairn/server/dispatch"
 	"cairn/server/script/syntax"
 	"cairn/server/script/vm"
 )
@@ -22,6 +23,8 @@ const (
 	fieldVerbatim = "verbatim_string"
 	fieldMap      = "map"
 	fieldSet      = "set"
+	// fieldCounted marks an error that a command has already added to the statistics.
+	fieldCounted = "ignore_error_stats_update"
 )
 
 // A replyReader turns a command's reply into a Lua value. The reply comes from
@@ -124,11 +127,19 @@ const (
 func (in *interpreter) answer(result lua.LValue) error {
 	if t, ok := result.(*lua.LTable); ok {
 		if text, ok := t.RawGetString(fieldError).(lua.LString); ok {
-			return command.Error(text)
+			return relay(t, string(text))
 		}
 	}
 	in.write(result, 0)
 	return nil
+}
+
+// relay returns the error reply for a value that a script raised or returned.
+func relay(value lua.LValue, text string) error {
+	if t, ok := value.(*lua.LTable); ok && t.RawGetString(fieldCounted) == lua.LTrue {
+		return dispatch.Counted(command.Error(text))
+	}
+	return command.Error(text)
 }
 
 // write reads tables raw, so that no more of the script runs.

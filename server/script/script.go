@@ -15,6 +15,7 @@ import (
 
 	"cairn/engine"
 	"cairn/server/command"
+	"cairn/server/script/vm"
 )
 
 // Settings are those that can change while the server runs.
@@ -29,7 +30,8 @@ type Settings struct {
 // minMemoryLimit leaves room for ordinary scripts on the smallest server.
 const minMemoryLimit = 64 << 20
 
-// memoryLimit is the most that one script may hold, and the cache too.
+// memoryLimit is the most that running scripts may hold, each and together, and
+// the cache too.
 func (s *Settings) memoryLimit() int { return int(max(s.MemoryBudget/4, minMemoryLimit)) }
 
 // Service holds the scripts and function libraries of one server.
@@ -41,6 +43,7 @@ type Service struct {
 	settings atomic.Pointer[Settings]
 
 	cache        cache
+	memory       vm.Pool
 	interpreters sync.Pool // for EVAL; each library has its own
 	// catalog is the one most recently seen. A transaction checks that it is
 	// the one stored before it uses it.
@@ -62,12 +65,21 @@ func New(stopping context.Context, store *engine.Store, table *command.Table, lo
 func (s *Service) Configure(settings Settings) { s.settings.Store(&settings) }
 
 // Stats are the figures that INFO shows.
-type Stats struct{ Cached, CachedBytes, Evicted, Libraries, Functions int }
+type Stats struct {
+	Cached, CachedBytes, Evicted int
+	Libraries, Functions         int
+	// SourceBytes and LoadedBytes are the libraries' code, and an interpreter for each.
+	SourceBytes, LoadedBytes int
+}
 
 // Stats returns the current figures.
 func (s *Service) Stats() Stats {
 	stats, catalog := s.cache.stats(), s.catalog.Load()
 	stats.Libraries, stats.Functions = len(catalog.libraries), len(catalog.functions)
+	for _, l := range catalog.libraries {
+		stats.SourceBytes += len(l.source)
+		stats.LoadedBytes += l.loadedBytes
+	}
 	return stats
 }
 

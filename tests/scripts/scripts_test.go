@@ -4,6 +4,7 @@ package scripts
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -122,6 +123,32 @@ func TestRunawayScriptsEndInAnError(t *testing.T) {
 		expectNext(t, c, want)
 		c.Expect(`+PONG`, "PING")
 	}
+}
+
+func TestLargeScriptsTakeTurns(t *testing.T) {
+	server := servers.Cairn(t).With("--maxmemory", "64mb").Run(t)
+	var running sync.WaitGroup
+	for id := range 6 {
+		c := server.Connect(t)
+		running.Go(func() {
+			c.Expect(`1`, "EVAL", `local n,s=redis.call('INCR',KEYS[1]),('x'):rep(4e7) for i=1,1e6 do end return n`, "1", fmt.Sprint("k", id))
+		})
+	}
+	running.Wait()
+}
+
+func TestLibraryLocalsAreBounded(t *testing.T) {
+	c := servers.Cairn(t).With("--maxmemory", "64mb").Run(t).Connect(t)
+	c.Expect(`"l"`, "FUNCTION", "LOAD", "#!lua name=l\nlocal t={} redis.register_function('f',function() t[#t+1]=('x'):rep(2e5) return #t end)")
+	if info := c.Call("INFO", "memory").String(); !regexp.MustCompile(`used_memory_vm_functions:[1-9]`).MatchString(info) {
+		t.Errorf("INFO does not count the library: %s", info)
+	}
+	for calls := 0; !strings.Contains(ask(t, c, "FCALL", "f", "0").String(), "not enough memory"); calls++ {
+		if calls == 600 {
+			t.Fatal("the library holds twice its limit")
+		}
+	}
+	c.Expect(`1`, "FCALL", "f", "0")
 }
 
 // The scripts fight over keys that they do not declare, so many are dropped

@@ -190,10 +190,10 @@ func baseUnpack(f vm.Frame) int {
 		f.Errorf("too many results to unpack")
 	}
 	count := last - first + 1
-	f.Spend(count)
 	for i := range count {
 		f.Push(vm.At(t, first+i))
 	}
+	f.Spend(count)
 	return count
 }
 

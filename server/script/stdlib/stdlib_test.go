@@ -99,6 +99,55 @@ func TestMemoryIsBounded(t *testing.T) {
 	}
 }
 
+// Each of these takes far more than the limit in few instructions, or in a place
+// other than a table, and then ends.
+func TestHiddenMemoryIsCharged(t *testing.T) {
+	for _, source := range []string{
+		`local s,t=('x'):rep(1e6),{} for i=1,20 do t[i]=select(2,pcall(assert,false,s)) end`,
+		`local function f(...) local t={} for i=1,400 do t[i]={...} end end f(('x'):rep(7000):byte(1,-1))`,
+		`for i=1,5e4 do cjson.new().encode_max_depth(5) end`,
+		`for i=1,8 do coroutine.wrap(function()
+			local n=0
+			return setmetatable({},{__index=function(m) n=n+1 if n>9000 then coroutine.yield() end return (m.x) end}).x
+		end)() end`,
+	} {
+		if _, err := run(t, stdlib.NewState(memoryLimit), source); !errors.Is(err, vm.ErrMemory) {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
+}
+
+func TestScriptsShareAPool(t *testing.T) {
+	var pool vm.Pool
+	crowded := false
+	outer, inner := stdlib.NewState(memoryLimit), stdlib.NewState(memoryLimit)
+	outer.Pool, inner.Pool = &pool, &pool
+	inner.Crowded = func() { crowded = true }
+	const hold = `local s=('x'):rep(5e6) `
+	check := func(source string, want bool) {
+		t.Helper()
+		crowded = false
+		if expect(t, inner, source, "nil"); crowded != want {
+			t.Errorf("%s: crowded is %v", source, crowded)
+		}
+	}
+	if _, err := run(t, outer, hold+`local meanwhile=... meanwhile()`, vm.Func(func(vm.Frame) int {
+		check(hold, true)
+		check(`local t={} for i=1,2.8e5 do t[i]=i end`, true)
+		check(`for i=1,50 do local s=('x'):rep(1e6) end`, false)
+		return 0
+	}).Value()); err != nil {
+		t.Fatal(err)
+	}
+	check(hold, false)
+}
+
+func TestSyntaxTreesAreBounded(t *testing.T) {
+	if _, err := vm.Compile("test", strings.Repeat("f()", 1e6)); err == nil || !strings.Contains(err.Error(), "tokens") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestGarbageIsNotCharged(t *testing.T) {
 	s := stdlib.NewState(memoryLimit)
 	expect(t, s, `local s='' for i=1,2000 do s=s..('x'):rep(100) end return #s`, "200000")
@@ -134,12 +183,14 @@ func TestForeignPanicsPassThrough(t *testing.T) {
 		`pcall(table.sort,{1,2},...)`,
 	} {
 		t.Run(source, func(t *testing.T) {
+			s := stdlib.NewState(memoryLimit)
 			defer func() {
 				if cause := recover(); cause != (unwind{}) {
 					t.Errorf("recovered %v", cause)
 				}
+				expect(t, s, `return coroutine.running()==nil and select(2,pcall(coroutine.wrap(function() return 2 end)))`, "2")
 			}()
-			_, _ = run(t, stdlib.NewState(memoryLimit), source, vm.Func(func(vm.Frame) int { panic(unwind{}) }).Value())
+			_, _ = run(t, s, source, vm.Func(func(vm.Frame) int { panic(unwind{}) }).Value())
 		})
 	}
 }

@@ -65,6 +65,7 @@ func stringByte(f vm.Frame) int {
 	for i := range len(part) {
 		f.Push(vm.Int(int(part[i])))
 	}
+	f.Spend(len(part))
 	return len(part)
 }
 

@@ -14,6 +14,9 @@ const (
 	kindEOF    = "<eof>"
 )
 
+// maxTokens bounds a chunk's syntax tree, which takes hundreds of bytes for each.
+const maxTokens = 500_000
+
 var keywords = map[string]bool{
 	"and": true, "break": true, "do": true, "else": true, "elseif": true, "end": true,
 	"false": true, "for": true, "function": true, "if": true, "in": true, "local": true,
@@ -34,6 +37,7 @@ type lexer struct {
 	source string
 	offset int
 	line   int
+	tokens int
 }
 
 func (l *lexer) fail(message, near string) {
@@ -76,6 +80,9 @@ func (l *lexer) skipSpace() {
 
 func (l *lexer) scan() token {
 	l.skipSpace()
+	if l.tokens++; l.tokens > maxTokens {
+		panic(&Error{Line: l.line, Message: fmt.Sprintf("chunk has more than %d tokens", maxTokens)})
+	}
 	start, rest := l.offset, l.rest()
 	if rest == "" {
 		return token{kind: kindEOF, text: kindEOF}

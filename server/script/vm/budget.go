@@ -12,14 +12,19 @@ const (
 	fuelPerCheck  = 1 << 13
 	fuelPerThread = 1 << 8
 	bytesPerFuel  = 64
+	// One instruction can copy a whole stack into a table, as {...} does. So
+	// checks come sooner as stacks grow: at most that many slots are copied
+	// between two, unless that would leave less than minFuelPerCheck.
+	slotsPerCheck   = 1 << 20
+	minFuelPerCheck = 16
 )
 
 // A budget decides when to look at a script's time and memory.
 //
 // Go cannot tell what one script holds, short of walking all that it reaches.
 // But a script cannot have grown by more than the whole process has allocated,
-// which is cheap to learn. So the walk happens only when that much could have
-// taken the script past its limit, and short scripts pay nothing.
+// which is cheap to learn. So the walk happens only each time that has come to
+// a quarter of the limit, and short scripts pay nothing.
 type budget struct {
 	fuel     int    // left until the next check
 	nextWalk uint64 // in bytes allocated by the process; 0 before the first check
@@ -41,7 +46,11 @@ func (s *State) Reserve(bytes int) {
 }
 
 func (s *State) check(wanted int) {
-	s.fuel = fuelPerCheck
+	slots := slotsPerCheck / fuelPerCheck
+	for _, thread := range s.threads {
+		slots += len(stackOf(thread))
+	}
+	s.fuel = max(slotsPerCheck/slots, minFuelPerCheck)
 	if s.Interrupt != nil {
 		if err := s.Interrupt(); err != nil {
 			s.Abort(err)
@@ -49,24 +58,26 @@ func (s *State) check(wanted int) {
 	}
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample)
-	allocated := sample[0].Value.Uint64()
+	allocated, step := sample[0].Value.Uint64(), uint64(s.MemoryLimit)/4
 	if s.nextWalk == 0 {
-		s.nextWalk = allocated + uint64(s.MemoryLimit)/2
+		s.nextWalk = allocated + step
 	}
-	if allocated+uint64(wanted) < s.nextWalk {
+	if allocated+uint64(wanted) < s.nextWalk && s.claim(s.reachable+wanted, s.borrowed) {
 		return
 	}
-	room := s.MemoryLimit - s.Memory()
-	if room < wanted {
+	held := s.Memory()
+	if s.MemoryLimit-held < wanted {
 		s.Abort(ErrMemory)
 	}
-	// The floor keeps a script near its limit from being walked all the time.
-	s.nextWalk = allocated + uint64(max(room, s.MemoryLimit/4))
+	s.nextWalk = allocated + step
+	if !s.claim(held+wanted, s.borrowed) {
+		s.Crowded()
+	}
 }
 
 // Memory estimates the bytes that the running script can reach.
 func (s *State) Memory() int {
-	w := walk{seen: map[unsafe.Pointer]struct{}{}}
+	w := walk{bytes: len(s.finishers) * finisherBytes, seen: map[unsafe.Pointer]struct{}{}}
 	w.add(s.Globals)
 	for _, value := range s.retained {
 		w.add(value)
@@ -95,6 +106,8 @@ const (
 	objectBytes    = 96
 	hashBytes      = 600 // a table's first key brings two maps
 	entryBytes     = 128
+	finisherBytes  = 256
+	frameBytes     = 768 // a call through a metamethod takes Go's stack too
 	coroutineBytes = 32 << 10
 	// sharedBytes is the length from which a string is counted only once.
 	sharedBytes = 128
@@ -113,7 +126,9 @@ func (w *walk) isNew(address unsafe.Pointer) bool {
 }
 
 func (w *walk) addThread(thread *lua.LState) {
-	for _, value := range stackOf(thread) {
+	stack := stackOf(thread)
+	w.bytes += (cap(stack)-len(stack))*slotBytes + depthOf(thread)*frameBytes
+	for _, value := range stack {
 		w.add(value)
 	}
 }

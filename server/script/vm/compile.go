@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -15,9 +16,13 @@ const (
 	// MaxSourceBytes bounds a chunk, whose syntax tree is many times its size.
 	MaxSourceBytes = 16 << 20
 	// maxInstructions is the farthest that an instruction can jump.
-	maxInstructions = 1<<17 - 1
-	maxUpvalues     = 255
+	maxInstructions  = 1<<17 - 1
+	maxUpvalues      = 255
+	largeSourceBytes = 64 << 10
 )
+
+// compilingLarge makes large chunks take turns, so that their trees do not add up.
+var compilingLarge sync.Mutex
 
 // A Program is a compiled chunk. It is immutable, and any State can run it.
 type Program struct{ proto *lua.FunctionProto }
@@ -35,6 +40,10 @@ func compile(name, source string) (_ *lua.FunctionProto, err error) {
 	defer syntax.Recover(&err)
 	if len(source) > MaxSourceBytes {
 		return nil, &syntax.Error{Line: 1, Message: fmt.Sprintf("chunk is longer than %d bytes", MaxSourceBytes)}
+	}
+	if len(source) > largeSourceBytes {
+		compilingLarge.Lock()
+		defer compilingLarge.Unlock()
 	}
 	chunk, err := syntax.Parse(source)
 	if err != nil {

@@ -146,7 +146,9 @@ func (s *State) Throw(value lua.LValue) {
 
 // Errorf raises a message that starts with the script's current line.
 func (s *State) Errorf(format string, args ...any) {
-	s.Throw(lua.LString(s.here().prefix() + fmt.Sprintf(format, args...)))
+	message := s.here().prefix() + fmt.Sprintf(format, args...)
+	s.Reserve(len(message)) // It may quote a string of any length.
+	s.Throw(lua.LString(message))
 }
 
 // Abort ends the script with an error that it cannot catch.

@@ -20,10 +20,16 @@ var (
 	registryField, _ = reflect.TypeFor[lua.LState]().FieldByName("reg")
 	slotsField       = fieldOf[registry, []lua.LValue](registryField.Type.Elem(), "array")
 	topField         = fieldOf[registry, int](registryField.Type.Elem(), "top")
+
+	frameField, _ = reflect.TypeFor[lua.LState]().FieldByName("currentFrame")
+	depthField    = fieldOf[callFrame, int](frameField.Type.Elem(), "Idx")
 )
 
-// registry stands for the private type of a thread's stack.
-type registry struct{}
+// These stand for the private types of a thread's stack and of a call on it.
+type (
+	registry  struct{}
+	callFrame struct{}
+)
 
 // A field is the offset of an F in an S.
 type field[S, F any] uintptr
@@ -40,6 +46,15 @@ func (f field[S, F]) of(owner *S) *F { return (*F)(unsafe.Add(unsafe.Pointer(own
 
 func registryOf(thread *lua.LState) *registry {
 	return *field[lua.LState, *registry](registryField.Offset).of(thread)
+}
+
+// depthOf returns how many calls are below a thread's innermost.
+func depthOf(thread *lua.LState) int {
+	frame := *field[lua.LState, *callFrame](frameField.Offset).of(thread)
+	if frame == nil {
+		return 0
+	}
+	return *depthField.of(frame)
 }
 
 // stackOf returns all the values on a thread's stack, until it next changes.

@@ -35,6 +35,11 @@ type State struct {
 	Interrupt func() error
 	// MemoryLimit is the most bytes that a script may keep reachable.
 	MemoryLimit int
+	// Pool, if set, is shared with other States. Crowded is then called when
+	// the script is within its limit, but not together with theirs. Unless it
+	// panics, the script goes on.
+	Pool    *Pool
+	Crowded func()
 
 	root       *lua.LState   // runs nothing; threads are made from it
 	threads    []*lua.LState // active, innermost last
@@ -48,6 +53,7 @@ type State struct {
 	shared     map[string]*lua.LTable
 	retained   []lua.LValue
 	budget
+	share
 }
 
 // New returns a State with empty globals. Strings index methods.
@@ -93,10 +99,12 @@ func (s *State) Load(p *Program) *lua.LFunction {
 }
 
 // Run calls function and returns its first result, or an *Error. A panic of any
-// other kind passes through, whatever the script does, and the State must then
-// be dropped.
+// other kind passes through, whatever the script does. The State can run
+// again if that panic came from a Func, Interrupt or Crowded.
 func (s *State) Run(function lua.LValue, args ...lua.LValue) (result lua.LValue, err error) {
-	s.budget = budget{fuel: fuelPerCheck}
+	if len(s.retained) == 0 { // What is retained can grow over many short runs.
+		s.budget = budget{fuel: fuelPerCheck}
+	}
 	defer s.finish()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -144,6 +152,7 @@ func (s *State) finish() {
 		undo()
 	}
 	clear(s.finishers)
+	s.claim(0, 0)
 }
 
 // Protect calls function and hands its results to use, which must not keep the
