@@ -52,6 +52,11 @@ func New(live *config.Live, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	return NewOn(store, live, log)
+}
+
+// NewOn is New for a store that is already open, which the server takes over.
+func NewOn(store *engine.Store, live *config.Live, log *slog.Logger) (*Server, error) {
 	s := &Server{config: live, log: log, store: store, clients: client.NewRegistry(store, log)}
 	s.dispatcher = dispatch.New(store, s.clients, log)
 	s.stopping, s.shutdown = context.WithCancel(context.Background())
