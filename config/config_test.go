@@ -77,6 +77,14 @@ func TestFlagsBeatVariablesBeatTheFile(t *testing.T) {
 	}
 }
 
+func TestRestrictionsFromVariablesAndFlagsAddUp(t *testing.T) {
+	t.Setenv("CAIRN_USER", "default off")
+	t.Setenv("CAIRN_RENAME_COMMAND", `flushall ""`)
+	if c := mustLoad(t, "--user", "bob on", "--rename-command", "debug", ""); len(c.Users) != 2 || len(c.Renames) != 2 {
+		t.Errorf("users %v, renames %v", c.Users, c.Renames)
+	}
+}
+
 func TestErrorsSayWhere(t *testing.T) {
 	for content, want := range map[string]string{
 		"port 1\nprot 2":           ":2: prot: unknown setting",
@@ -84,6 +92,7 @@ func TestErrorsSayWhere(t *testing.T) {
 		"maxmemory 1.5gb":          ":1: maxmemory: argument must be a memory value",
 		"maxmemory 99999999999gb":  ":1: maxmemory: argument must be between",
 		"requirepass hunter2 more": ":1: requirepass: wrong number of arguments",
+		"requirepass=hunter2":      ":1: requirepass: unknown setting",
 		"requirepass 'hunter2":     ":1: unbalanced quotes",
 		"requirepass":              ":1: requirepass: a value is needed",
 		"# a\x00\nport 1":          ":1: the line has a NUL",

@@ -26,12 +26,13 @@ type Directive struct {
 
 // Errorf returns an error that says where the directive stands.
 func (d Directive) Errorf(format string, args ...any) error {
-	place := "--" + d.Name
+	name, _, _ := strings.Cut(d.Name, "=") // "requirepass=secret" is one word
+	place := "--" + name
 	switch {
 	case d.source == fromEnvironment:
 		place = variable(d.Name)
 	case d.File != "":
-		place = strings.TrimSuffix(fmt.Sprintf("%s:%d: %s", d.File, d.Line, d.Name), ": ")
+		place = strings.TrimSuffix(fmt.Sprintf("%s:%d: %s", d.File, d.Line, name), ": ")
 	}
 	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
 }

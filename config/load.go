@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -65,6 +66,9 @@ func merge(file, flags []Directive) ([]Directive, error) {
 	for _, s := range catalog() {
 		switch override := overrides.Get(s.name).(type) {
 		case []Directive:
+			if text := os.Getenv(variable(s.name)); text != "" && s.is(repeated) { // these add up
+				merged = append(merged, Directive{Name: s.name, Args: []string{text}, source: fromEnvironment})
+			}
 			merged = append(merged, override...)
 		case string:
 			merged = append(merged, Directive{Name: s.name, Args: []string{override}, source: fromEnvironment})

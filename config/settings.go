@@ -54,7 +54,7 @@ func (c *Config) settings() []setting {
 		{"databases", "16", integer(&c.Databases, 1, maxInt32), fixed, "number of databases"},
 		{"appendonly", "yes", yesNo(&c.AppendOnly), 0, "whether appendfsync applies; with no, every reply follows an fsync"},
 		{"appendfsync", "always", oneOf(&c.AppendFsync, FsyncEverySec, FsyncAlways, FsyncNo), 0, "when to fsync: always (before each reply), everysec or no"},
-		{"maxmemory", "0", size(&c.MaxMemory, 0), 0, "memory budget, which never evicts data; 0 is half of the machine or cgroup"},
+		{"maxmemory", "0", size(&c.MaxMemory, 0), 0, "memory budget, which never evicts data; 0 is half of the machine or cgroup; a change waits for a restart"},
 		{"disk-reserve", "0", size(&c.DiskReserve, 0), 0, "free disk space below which writes that add data are refused; 0 chooses it"},
 
 		{"loglevel", "notice", logLevel(&c.LogLevel), 0, "debug, verbose, notice, warning or nothing"},

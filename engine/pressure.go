@@ -21,8 +21,12 @@ var (
 type pressure struct {
 	full, exhausted         atomic.Bool
 	freeBytes, reserveBytes atomic.Int64
-	delay                   atomic.Int64 // a time.Duration for each batch of writes
+	delay                   atomic.Int64          // a time.Duration for each batch of writes
+	chosenReserve           atomic.Pointer[int64] // replaces Options.ReserveBytes
 }
+
+// SetReserve changes [Options.ReserveBytes], from the next look at the disk on.
+func (s *Store) SetReserve(bytes int64) { s.pressure.chosenReserve.Store(&bytes) }
 
 // CheckSpace returns ErrDiskFull if writes that add data must be refused.
 func (s *Store) CheckSpace() error {
@@ -54,11 +58,15 @@ func (s *Store) measurePressure(context.Context) error {
 	// The reserve is room to flush every memtable, and for the largest compaction.
 	memtable, tables := s.budget.MemtableBytes, int64(m.Table.Local.LiveSize)
 	free := int64(usage.AvailBytes)
-	reserve := cmp.Or(s.options.ReserveBytes, (memtableCount+1)*memtable+min(tables, 24*memtable))
+	chosen := cmp.Or(p.chosenReserve.Load(), &s.options.ReserveBytes)
+	reserve := cmp.Or(*chosen, (memtableCount+1)*memtable+min(tables, 24*memtable))
 	p.freeBytes.Store(free)
 	p.reserveBytes.Store(reserve)
-	if full := free < reserve; p.full.Swap(full) != full && full {
+	switch was := p.full.Swap(free < reserve); {
+	case free < reserve && !was:
 		s.log.Warn("The disk is nearly full; refusing writes that add data", "free_bytes", free, "reserve_bytes", reserve)
+	case free >= reserve && was:
+		s.log.Info("The disk has room again; accepting all writes", "free_bytes", free, "reserve_bytes", reserve)
 	}
 	p.exhausted.Store(free+s.space.ballastBytes() < ballastPieceBytes)
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
 	"github.com/spf13/pflag"
 
 	"cairn/config"
@@ -35,6 +36,7 @@ func backUp(ctx context.Context, args []string) error {
 	if options.Network, options.Addr, err = ownAddress(cfg); err != nil {
 		return err
 	}
+	logging.Disable() // it would repeat the error
 	server := redis.NewClient(options)
 	defer server.Close()
 	path, err := server.Do(ctx, "BACKUP", name).Text()

@@ -67,6 +67,15 @@ func (a *Admin) Install() {
 	d.Tally = append(d.Tally, a.stats.tally)
 	d.Reset = append(d.Reset, a.monitor.leave)
 	a.addInfoSections()
+	a.Config.OnChange(a.applyBudgets)
+}
+
+func (a *Admin) applyBudgets(old, next *config.Config) error {
+	if old.MaxMemory != next.MaxMemory {
+		a.Log.Warn("The new maxmemory takes effect at the next start, if it is kept with CONFIG REWRITE")
+	}
+	a.Store.SetReserve(next.DiskReserve)
+	return nil
 }
 
 // Run does the background work until ctx ends.

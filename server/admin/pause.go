@@ -86,10 +86,18 @@ func (p *pause) replace(store *engine.Store, next *pausePeriod) {
 	}
 }
 
-// GuardPause holds a command for as long as a pause concerns it.
+// GuardPause holds a command for as long as a pause concerns it. Rights and the
+// server's role may change meanwhile, so it then asks every guard again, itself too.
 func (a *Admin) GuardPause(c *command.Call) error {
-	for period := a.pause.current.Load(); period != nil && c.Txn == nil && (period.all || mayWrite(c)); period = a.pause.current.Load() {
-		if err := c.Pause(period.over); err != nil {
+	period := a.pause.current.Load()
+	if period == nil || c.Txn != nil || !period.all && !mayWrite(c) {
+		return nil
+	}
+	if err := c.Pause(period.over); err != nil {
+		return err
+	}
+	for _, guard := range a.Dispatcher.Guards {
+		if err := guard(c); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"errors"
 	"maps"
 	"math/bits"
 	"slices"
@@ -45,7 +46,7 @@ func (s *commandStats) tally(c *client.Client, samples []dispatch.Sample) {
 	defer shard.mu.Unlock()
 	for i := range samples {
 		sample := &samples[i]
-		if sample.Err != nil {
+		if sample.Err != nil && !errors.Is(sample.Err, dispatch.ErrCounted) {
 			if shard.errors == nil {
 				shard.errors = map[string]int64{}
 			}

@@ -1,0 +1,116 @@
+package operations
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
+)
+
+// cairn runs a subcommand, and returns all that it prints.
+func cairn(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), servers.Cairn(t).Path, args...).CombinedOutput()
+	return strings.TrimSpace(string(output)), err
+}
+
+// restore follows docs/operations.md: it copies a backup into the dir of a stopped server.
+func restore(t *testing.T, backup string) *servers.Server {
+	t.Helper()
+	server := start(t)
+	must(t, server.Stop())
+	must(t, os.RemoveAll(server.Dir))
+	must(t, os.CopyFS(server.Dir, os.DirFS(backup)))
+	must(t, server.Launch())
+	return server
+}
+
+func TestBackupUnderWrites(t *testing.T) {
+	server := start(t, "--requirepass", "secret", "--appendfsync", "no")
+	c, writer := server.Connect(t), server.Connect(t)
+	c.Call("AUTH", "secret")
+	writer.Call("AUTH", "secret")
+	mustRepeat(t, c, 0, 1000, setNoise(1000))
+	c.Call("COMPACT")
+
+	var writing sync.WaitGroup
+	writing.Go(func() {
+		for err := error(nil); err == nil; { // until the connection is closed
+			_, err = writer.Pipeline([]string{"MULTI"}, []string{"INCR", "count"}, []string{"RPUSH", "list", "item"}, []string{"EXEC"})
+		}
+	})
+	defer writing.Wait()
+	defer writer.Close()
+	eventually(t, "the writer is under way", func() bool { return c.Call("GET", "count").Int() > 1000 })
+
+	acknowledged := c.Call("GET", "count").Int()
+	byCommand := c.Call("BACKUP").Text
+	_, port, _ := strings.Cut(server.Addr, ":")
+	byProgram, err := cairn(t, "backup", "--port", port, "--requirepass", "secret", "nightly")
+	if err != nil || byProgram != filepath.Join(server.Dir, "backups", "nightly") {
+		t.Fatalf("cairn backup: %v: %s", err, byProgram)
+	}
+	if output, err := cairn(t, "backup", "--port", port, "--requirepass", "secret", "nightly"); err == nil || !strings.Contains(output, "exists already") {
+		t.Errorf("a second backup of one name: %v: %s", err, output)
+	}
+	must(t, writer.Close())
+	c.Call("FLUSHALL")
+	c.Call("COMPACT")
+
+	for _, backup := range []string{byCommand, byProgram} {
+		if output, err := cairn(t, "check", backup); err != nil || !strings.Contains(output, "1002 keys") {
+			t.Errorf("cairn check: %v: %s", err, output)
+		}
+		restored := restore(t, backup).Connect(t)
+		if count, items := restored.Call("GET", "count").Int(), restored.Call("LLEN", "list").Int(); count != items || count < acknowledged {
+			t.Errorf("the backup has %d increments and %d items, of at least %d", count, items, acknowledged)
+		}
+		restored.Expect(wire.Quote(noise(7, 1000)), "GET", key(7))
+	}
+}
+
+func TestCheckNamesADamagedFile(t *testing.T) {
+	server := start(t)
+	c := server.Connect(t)
+	// Small values are kept in tables, and large ones in blob files.
+	mustRepeat(t, c, 0, 1000, setNoise(100))
+	mustRepeat(t, c, 1000, 2000, setNoise(1000))
+	c.Call("COMPACT")
+	backup := c.Call("BACKUP").Text
+	for _, kind := range []string{"sst", "blob"} {
+		t.Run(kind, func(t *testing.T) {
+			dir := t.TempDir()
+			must(t, os.CopyFS(dir, os.DirFS(backup)))
+			paths, err := filepath.Glob(filepath.Join(dir, "cairn-data", "*."+kind))
+			if must(t, err); len(paths) == 0 {
+				t.Fatal("the backup has no such file")
+			}
+			data, err := os.ReadFile(paths[0])
+			must(t, err)
+			data[len(data)/3] ^= 1
+			must(t, os.WriteFile(paths[0], data, 0o600))
+			number := strings.TrimSuffix(filepath.Base(paths[0]), "."+kind)
+			if output, err := cairn(t, "check", dir); err == nil || !strings.Contains(output, number) {
+				t.Errorf("cairn check: %v: %s", err, output)
+			}
+		})
+	}
+}
+
+func TestCheckRefusesWhatItCannotRead(t *testing.T) {
+	missing := filepath.Join(t.TempDir(), "missing")
+	for dir, want := range map[string]string{start(t).Dir: "in use", missing: "no store"} {
+		if output, err := cairn(t, "check", dir); err == nil || !strings.Contains(output, want) {
+			t.Errorf("cairn check %s: %v: %s", dir, err, output)
+		}
+	}
+	if _, err := os.Stat(missing); !errors.Is(err, os.ErrNotExist) {
+		t.Error("cairn check made a directory")
+	}
+}

@@ -1,0 +1,140 @@
+package operations
+
+import (
+	"strings"
+	"testing"
+
+	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
+)
+
+func TestMaxClients(t *testing.T) {
+	server := start(t)
+	c := server.Connect(t)
+	eventually(t, "one client is left", func() bool { return info(t, c, "connected_clients") == 1 })
+	c.Call("CONFIG", "SET", "maxclients", "1")
+	refused := server.Connect(t)
+	refused.Expect(`-"ERR max number of clients reached"`)
+	refused.Expect("closed")
+	if n := info(t, c, "rejected_connections"); n != 1 {
+		t.Errorf("rejected_connections is %d", n)
+	}
+	c.Call("CONFIG", "SET", "maxclients", "10")
+	server.Connect(t).Expect("+PONG", "PING")
+}
+
+func TestTimeoutSparesThoseWhoWait(t *testing.T) {
+	server := start(t, "--timeout", "1")
+	subscriber, blocked := server.Connect(t), server.Connect(t)
+	subscriber.Call("SUBSCRIBE", "news")
+	must(t, blocked.Send([]string{"BLPOP", "queue", "0"}))
+	server.Connect(t).Expect("closed")
+	c := server.Connect(t)
+	c.Expect("1", "PUBLISH", "news", "hello")
+	c.Call("RPUSH", "queue", "job")
+	blocked.Expect(`["queue" "job"]`)
+}
+
+func TestInputLimits(t *testing.T) {
+	server := start(t, "--proto-max-bulk-len", "4mb", "--client-query-buffer-limit", "1mb")
+	c := server.Connect(t)
+	must(t, c.SendRaw("*2\r\n$4\r\nECHO\r\n$4194305\r\n"))
+	c.Expect(`-"ERR Protocol error: invalid bulk length"`)
+
+	c = server.Connect(t)
+	_ = server.Connect(t).Send([]string{"SET", "k", noise(0, 3<<20)}) // the server hangs up part of the way
+	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_query_buffer_limit_disconnections") == 1 })
+	c.Expect("0", "EXISTS", "k")
+}
+
+func TestOutputLimit(t *testing.T) {
+	server := start(t, "--client-output-buffer-limit", "normal 1mb 0 0")
+	c := server.Connect(t)
+	c.Call("SET", "k", noise(0, 100<<10))
+	must(t, server.Connect(t).SendRaw(strings.Repeat("GET k\r\n", 1000)))
+	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_output_buffer_limit_disconnections") == 1 })
+}
+
+func TestSlowSubscriberIsDropped(t *testing.T) {
+	server := start(t, "--client-output-buffer-limit", "pubsub 1mb 0 0")
+	c, slow, quick := server.Connect(t), server.Connect(t), server.Connect(t)
+	slow.Call("SUBSCRIBE", "news")
+	quick.Call("SUBSCRIBE", "news")
+	message := strings.Repeat("x", 64<<10)
+	for sent := 0; ; sent++ {
+		audience := c.Call("PUBLISH", "news", message).Int()
+		got, err := quick.Receive()
+		if must(t, err); len(got.Items) != 3 || got.Items[2].Text != message {
+			t.Fatalf("the subscriber that reads got %.80s", got)
+		}
+		if audience == 1 {
+			break
+		} else if sent == 1000 {
+			t.Fatal("the subscriber that does not read is still there")
+		}
+	}
+	if n := info(t, c, "client_output_buffer_limit_disconnections"); n != 1 {
+		t.Errorf("%d clients were dropped", n)
+	}
+}
+
+func TestLongReplyStreamsFromASnapshot(t *testing.T) {
+	const count = 6000 // 24 MB, far more than the sockets hold
+	name := func(i int) string { return key(i) + strings.Repeat("x", 4000) }
+	for _, test := range []struct {
+		read  []string
+		write func(int) []string
+		items int
+	}{
+		{[]string{"HGETALL", "hash"}, func(i int) []string { return []string{"HSET", "hash", key(i), name(i)} }, 2 * count},
+		{[]string{"KEYS", "*"}, func(i int) []string { return []string{"SET", name(i), "v"} }, count},
+	} {
+		t.Run(test.read[0], func(t *testing.T) {
+			server := start(t, "--maxmemory", "64mb", "--appendfsync", "no")
+			c, stalled := server.Connect(t), server.Connect(t)
+			mustRepeat(t, c, 0, count, test.write)
+			must(t, stalled.Send(test.read))
+			eventually(t, "the reply backs up", func() bool { return info(t, c, "client_recent_max_output_buffer") > 256<<10 })
+
+			c.Call(test.write(count)...)
+			c.Call("FLUSHALL")
+			c.Call("COMPACT")
+			if held := info(t, c, "client_recent_max_output_buffer"); held > 4<<20 {
+				t.Errorf("%d MB of the reply wait in memory", held>>20)
+			}
+			reply, err := stalled.Receive()
+			if must(t, err); len(reply.Items) != test.items {
+				t.Errorf("the reply has %d items, not %d", len(reply.Items), test.items)
+			}
+		})
+	}
+}
+
+// A reserve larger than the disk makes any disk full.
+func TestDiskReserve(t *testing.T) {
+	c := start(t).Connect(t)
+	c.Call("MSET", "a", "1", "b", "2")
+	c.Call("CONFIG", "SET", "disk-reserve", "1000000gb")
+	eventually(t, "the disk counts as full", func() bool { return info(t, c, "disk_full") == 1 })
+	refusal, _ := repeat(t, c, 0, 1, setNoise(1))
+	expectDiskFull(t, refusal)
+	c.Expect(`"1"`, "GET", "a")
+	c.Expect("1", "DEL", "b")
+	c.Call("CONFIG", "SET", "disk-reserve", "0")
+	expectWritesToResume(t, c)
+}
+
+func expectDiskFull(t *testing.T, refusal string) {
+	t.Helper()
+	if !strings.Contains(refusal, "the disk is") {
+		t.Fatalf("a write on a full disk gave %q", refusal)
+	}
+}
+
+func expectWritesToResume(t *testing.T, c servers.Client) {
+	t.Helper()
+	eventually(t, "writes resume", func() bool {
+		refusal, _ := repeat(t, c, 0, 1, setNoise(100))
+		return refusal == ""
+	})
+}

@@ -1,0 +1,90 @@
+// Package operations tests what an operator relies on: monitoring, backups, and
+// the bounds on clients, memory and disk.
+package operations
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+	"time"
+
+	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
+)
+
+func TestMain(m *testing.M) { servers.Main(m) }
+
+func start(t *testing.T, args ...string) *servers.Server {
+	t.Helper()
+	return servers.Cairn(t).With(args...).Run(t)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// info returns a numeric field of INFO.
+func info(t *testing.T, c servers.Client, field string) int64 {
+	t.Helper()
+	text, err := c.Info("all", field)
+	must(t, err)
+	n, err := strconv.ParseInt(text, 10, 64)
+	must(t, err)
+	return n
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain until %s", what)
+		}
+	}
+}
+
+func key(i int) string { return "key:" + strconv.Itoa(i) }
+
+// noise returns bytes that do not compress, always the same for one seed.
+func noise(seed, size int) string {
+	var state [32]byte
+	binary.BigEndian.PutUint64(state[:], uint64(seed))
+	value := make([]byte, size)
+	_, _ = rand.NewChaCha8(state).Read(value) // it never fails
+	return string(value)
+}
+
+// repeat runs command(i) for each i in [from, to), in pipelines. It stops after
+// the first with an error reply, and returns that and its i, or else "" and to.
+func repeat(t *testing.T, c servers.Client, from, to int, command func(i int) []string) (refusal string, at int) {
+	t.Helper()
+	for ; from < to; from += 100 {
+		var commands [][]string
+		for i := from; i < min(from+100, to); i++ {
+			commands = append(commands, command(i))
+		}
+		replies, err := c.Pipeline(commands...)
+		must(t, err)
+		for i, reply := range replies {
+			if reply.Kind == wire.Error || reply.Kind == wire.Closed {
+				return reply.String(), from + i
+			}
+		}
+	}
+	return "", to
+}
+
+// mustRepeat is repeat for commands that have to succeed.
+func mustRepeat(t *testing.T, c servers.Client, from, to int, command func(i int) []string) {
+	t.Helper()
+	if refusal, at := repeat(t, c, from, to, command); refusal != "" {
+		t.Fatalf("%.40q: %s", command(at), refusal)
+	}
+}
+
+func setNoise(size int) func(int) []string {
+	return func(i int) []string { return []string{"SET", key(i), noise(i, size)} }
+}
