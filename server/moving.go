@@ -20,6 +20,8 @@ import (
 
 // addMoving adds the ways in which data comes from Redis and goes back.
 func (s *Server) addMoving() error {
+	importer.WarnIfIgnored(s.store, s.config.Load(), s.log)
+
 	table := s.dispatcher.Table
 	table.Add("generic", migrate.Commands(s.stopping, s.store, s.dialPeer))
 
@@ -33,6 +35,8 @@ func (s *Server) addMoving() error {
 	}
 	s.info.Add("Replication", follower.Describe)
 	s.jobs = append(s.jobs, saver.Run, follower.Run)
+	// A write that a pause holds must be judged by the role that the server has after it.
+	s.dispatcher.Guards = append(s.dispatcher.Guards, s.admin.GuardPause)
 	return follower.Install()
 }
 

@@ -130,7 +130,7 @@ func endsInMark(in *bufio.Reader) bool {
 func (im Import) replay(target Target, in *bufio.Reader, start int64) error {
 	log, batch := aof.NewReader(in), replay.New(target.Store, target.Dispatcher)
 	if im.Skip != nil {
-		batch.Skip = im.skipCommand()
+		batch.Skip = oncePerRun(im.Skip)
 	}
 	for {
 		at := log.Offset()
@@ -150,14 +150,13 @@ func (im Import) replay(target Target, in *bufio.Reader, start int64) error {
 	}
 }
 
-// skipCommand lists a run of commands on one key once.
-func (im Import) skipCommand() func(db int, args [][]byte) {
+// oncePerRun lists a run of commands on one key once.
+func oncePerRun(skip transfer.SkipFunc) transfer.SkipFunc {
 	var last string
-	return func(db int, args [][]byte) {
-		key := args[min(1, len(args)-1)]
+	return func(db int, key []byte, holds string) {
 		if this := fmt.Sprintf("%d %s", db, key); this != last {
 			last = this
-			im.Skip(db, key, fmt.Sprintf("command %.40q", args[0]))
+			skip(db, key, holds)
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"cairn/engine"
 	"cairn/engine/transfer"
 	"cairn/server/dispatch"
+	"cairn/server/script"
 	"cairn/server/snapshot"
 )
 
@@ -30,8 +31,8 @@ const (
 	replaced = ".replaced"
 )
 
-// ErrNotEmpty says that an import would replace keys, and was not told that it may.
-var ErrNotEmpty = errors.New("the store holds keys")
+// ErrNotEmpty says that an import would replace data, and was not told that it may.
+var ErrNotEmpty = errors.New("the store is not empty")
 
 // Target is an open store, with what applies commands to it.
 type Target struct {
@@ -45,7 +46,7 @@ type Import struct {
 	Options engine.Options
 	Open    func(engine.Options) (Target, error)
 
-	// Replace lets the import replace a store that holds keys.
+	// Replace lets the import replace a store that holds keys or functions.
 	Replace bool
 	// Skip, if it is set, makes what Cairn lacks no error.
 	Skip transfer.SkipFunc
@@ -126,26 +127,39 @@ func (im Import) holdOldStore(dir string) (release func() error, err error) {
 	if !engine.Exists(dir) {
 		return func() error { return nil }, nil
 	}
-	old, keys, err := im.openIdle(dir)
+	old, err := im.openIdle(dir)
 	if err != nil {
 		return nil, err
 	}
-	if keys() > 0 && !im.Replace {
-		return nil, errors.Join(fmt.Errorf("%w: %d in %s", ErrNotEmpty, keys(), dir), old.Close())
+	if !im.Replace {
+		if err := requireEmpty(old); err != nil {
+			return nil, errors.Join(err, old.Close())
+		}
 	}
 	return old.Close, nil
 }
 
-func (im Import) openIdle(dir string) (store *engine.Store, keys func() int64, err error) {
+func requireEmpty(store *engine.Store) error {
+	return store.View(func(txn *engine.Txn) error {
+		libraries, err := script.Libraries(txn)
+		if keys := countKeys(store); keys > 0 || len(libraries) > 0 {
+			return fmt.Errorf("%w: %s holds %d keys and %d function libraries", ErrNotEmpty, store.Dir(), keys, len(libraries))
+		}
+		return err
+	})
+}
+
+func (im Import) openIdle(dir string) (*engine.Store, error) {
 	options := im.Options
 	options.Dir, options.Idle = dir, true
-	store, err = engine.Open(options)
-	return store, func() (n int64) {
-		for db := range store.Databases() {
-			n += store.Counts(db).Keys
-		}
-		return n
-	}, err
+	return engine.Open(options)
+}
+
+func countKeys(store *engine.Store) (keys int64) {
+	for db := range store.Databases() {
+		keys += store.Counts(db).Keys
+	}
+	return keys
 }
 
 func (im Import) build(ctx context.Context, dir string, files []string) (int64, error) {
@@ -159,12 +173,12 @@ func (im Import) build(ctx context.Context, dir string, files []string) (int64, 
 	if err := errors.Join(im.readFiles(ctx, target, files), target.Store.Close()); err != nil {
 		return 0, err
 	}
-	store, keys, err := im.openIdle(dir)
+	store, err := im.openIdle(dir)
 	if err != nil {
 		return 0, err
 	}
 	err = store.Sweep(ctx)
-	return keys(), errors.Join(err, store.Close())
+	return countKeys(store), errors.Join(err, store.Close())
 }
 
 func exists(path string) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"cairn/engine"
+	"cairn/engine/transfer"
 	"cairn/server/command"
 	"cairn/server/dispatch"
 	"cairn/server/resp"
@@ -24,9 +25,9 @@ type Batch struct {
 	// Also, if it is set, writes in each transaction. It is given the offset in
 	// the log that the transaction reaches, and the database selected there.
 	Also func(txn *engine.Txn, offset int64, db int)
-	// Skip, if it is set, is told of each command that Cairn lacks. Otherwise
-	// such a command is an error.
-	Skip func(db int, args [][]byte)
+	// Skip, if it is set, is told of each key that is left out because Cairn lacks
+	// a command or a type. Otherwise that is an error.
+	Skip transfer.SkipFunc
 
 	table    *command.Table
 	store    *engine.Store
@@ -53,13 +54,13 @@ func (b *Batch) Applied() int64 { return b.applied }
 func (b *Batch) Add(commands [][][]byte, offset int64) error {
 	for _, args := range commands {
 		switch spec, _ := b.table.Find(args); {
-		case spec != nil && spec.Is(command.Admin):
-			return errors.Join(b.Apply(), fmt.Errorf("cannot apply %q: a log may change data, not the server", spec.Name))
+		case spec != nil && (spec.Is(command.Admin) || spec.Name == "migrate"):
+			return errors.Join(b.Apply(), fmt.Errorf("cannot apply %q: a log may only change data", spec.Name))
 		case spec == nil && b.Skip != nil:
 			if err := b.Apply(); err != nil { // to learn the selected database
 				return err
 			}
-			b.Skip(b.DB(), args)
+			b.Skip(b.DB(), args[min(1, len(args)-1)], fmt.Sprintf("command %.40q", args[0]))
 		default:
 			b.commands = append(b.commands, args)
 		}
@@ -83,7 +84,11 @@ func (b *Batch) Apply() error {
 	if b.run(0, last) != nil {
 		start := 0
 		for _, u := range b.units {
-			if err := b.run(start, u); err != nil {
+			err := b.run(start, u)
+			for b.leaveOut(start, err) {
+				err = b.run(start, u)
+			}
+			if err != nil {
 				return err
 			}
 			start = u.end
@@ -92,6 +97,29 @@ func (b *Batch) Apply() error {
 	// What is left belongs to a unit that is still being added.
 	b.commands, b.units = append([]resp.Request(nil), b.commands[last.end:]...), b.units[:0]
 	return nil
+}
+
+// leaveOut reports whether a run from start failed at giving a key a value that
+// is being skipped. If so, it makes that command delete the key instead.
+func (b *Batch) leaveOut(start int, err error) bool {
+	failed := new(dispatch.ReplayError)
+	if b.Skip == nil || !errors.As(err, &failed) {
+		return false
+	}
+	args := b.commands[start+failed.Index]
+	var key []byte
+	switch {
+	case command.Is(args[0], "restore") && errors.Is(err, transfer.ErrUnsupported):
+		key = args[1]
+		b.Skip(b.DB(), key, failed.Cause.Error())
+	case (command.Is(args[0], "rename") || command.Is(args[0], "renamenx")) && errors.Is(err, command.ErrNoSuchKey):
+		key = args[2]
+		b.Skip(b.DB(), key, fmt.Sprintf("renamed from %.200q", args[1]))
+	default:
+		return false
+	}
+	b.commands[start+failed.Index] = resp.Request{[]byte("del"), key}
+	return true
 }
 
 func (b *Batch) run(start int, through unit) error {

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -159,7 +160,7 @@ func (r *Replica) stream(s *source, l *link, from position, acks chan<- struct{}
 		}
 		unit, err := log.NextUnit()
 		if err != nil {
-			return err
+			return cmp.Or(batch.Apply(), err) // the source may never be back to send these again
 		}
 		asked = false
 		unit = slices.DeleteFunc(unit, func(args [][]byte) bool {

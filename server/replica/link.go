@@ -77,7 +77,12 @@ func (l *link) send(args ...string) error {
 type refusal struct{ command, reply string }
 
 func (r *refusal) Error() string {
-	return fmt.Sprintf("the source refused %s: %.200q", r.command, r.reply)
+	reply := r.reply
+	// A server that does not know a command quotes its arguments.
+	if quote := strings.IndexAny(reply, "'`\""); quote >= 0 && r.command == "AUTH" {
+		reply = strings.TrimSpace(reply[:quote])
+	}
+	return fmt.Sprintf("the source refused %s: %.200q", r.command, reply)
 }
 
 // reply reads a one-line reply to command, past any keep-alive newlines.

@@ -14,6 +14,7 @@ import (
 	"cairn/server/client"
 	"cairn/server/command"
 	"cairn/server/dispatch"
+	"cairn/server/resp"
 )
 
 // Besides [engine.SourceMeta], the store keeps these facts.
@@ -53,7 +54,8 @@ type Replica struct {
 // Install adds the commands and the guard, and picks up where the last run left off.
 func (r *Replica) Install() error {
 	r.changed, r.ownID, r.configured = make(chan struct{}, 1), newReplicationID(), r.Config.Load().ReplicaOf
-	const flags = command.Admin | command.NoScript | command.Stale | command.NoAsyncLoading | command.MayWrite
+	// REPLICAOF shares no batch, so the commands pipelined after it are judged by the new role.
+	const flags = command.Admin | command.NoScript | command.Stale | command.NoAsyncLoading | command.NoTxn
 	r.Dispatcher.Guards = append(r.Dispatcher.Guards, r.guard)
 	r.Dispatcher.Table.Add("server", []command.Spec{
 		{Name: "replicaof", Arity: 3, Flags: flags, Run: r.replicaOf,
@@ -112,22 +114,40 @@ func (r *Replica) replicaOf(c *command.Call) error {
 		}
 		address = net.JoinHostPort(string(c.Args[1]), strconv.FormatInt(port, 10))
 	}
-	txn := c.Txn
-	txn.Require(engine.Alone)
+	if c.Txn != nil { // an EXEC, which runs alone
+		if r.order(c.Txn, address, c.Reply) {
+			c.AfterCommit(func(engine.Ticket) { r.switchTo(address) })
+		}
+		return nil
+	}
+	txn := r.Store.Begin()
+	defer txn.End()
+	txn.Lock(engine.Alone)
+	return txn.Run(func() (err error) {
+		if r.order(txn, address, c.Reply) {
+			if err = txn.Commit(); err == nil {
+				r.switchTo(address)
+			}
+		}
+		return err
+	})
+}
+
+// order records and answers a REPLICAOF, and reports whether it changes anything.
+func (r *Replica) order(txn *engine.Txn, address string, reply *resp.Writer) bool {
 	old := r.source.Load()
-	same := old != nil && strings.EqualFold(old.address, address)
+	same := old != nil && address != "" && strings.EqualFold(string(txn.Meta(engine.SourceMeta)), address)
 	switch {
 	case same && !old.status().stopped:
-		c.Reply.Status("OK Already connected to specified master")
-		return nil
+		reply.Status("OK Already connected to specified master")
+		return false
 	case same:
 		txn.SetMeta(positionMeta, nil) // resuming would meet the same command
 	}
 	recordSource(txn, address)
 	txn.SetMeta(overruledMeta, append([]byte{}, r.configured...))
-	c.AfterCommit(func(engine.Ticket) { r.switchTo(address) })
-	c.Reply.OK()
-	return nil
+	reply.OK()
+	return true
 }
 
 // switchTo follows address from now on, or nothing if that is empty.

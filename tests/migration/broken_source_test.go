@@ -32,11 +32,13 @@ func scriptedSource(t *testing.T, reply string) (port string) {
 	return port
 }
 
+// The start of a full copy, and of a file with one key.
+const (
+	full = "+FULLRESYNC 0123456789012345678901234567890123456789 0\r\n\n"
+	keys = "REDIS0009\xfe\x00\x00\x03new\x01v"
+)
+
 func TestBrokenSourceLeavesTheOldData(t *testing.T) {
-	const (
-		full = "+FULLRESYNC 0123456789012345678901234567890123456789 0\r\n\n"
-		keys = "REDIS0009\xfe\x00\x00\x03new\x01v"
-	)
 	c := servers.Cairn(t).Run(t).Connect(t)
 	c.Call("SET", "old", "v")
 	for _, source := range []struct{ reply, cause, stopped string }{
@@ -52,5 +54,22 @@ func TestBrokenSourceLeavesTheOldData(t *testing.T) {
 			t.Errorf("after %q, master_link_stopped is %s", source.cause, stopped)
 		}
 		c.Expect(`["old"]`, "KEYS", "*")
+	}
+}
+
+func TestStreamIsAppliedUpToWhereItBreaks(t *testing.T) {
+	const incr = "*2\r\n$4\r\nINCR\r\n$1\r\nn\r\n"
+	copied := full + "$27\r\n" + keys + "\xff" + strings.Repeat("\x00", 8)
+	for rest, cause := range map[string]string{
+		"*2\r\n$4\r\nIN":               "link is lost",
+		"*1\r\n$5\r\nMULTI\r\n" + incr: "link is lost",
+		"nonsense\r\n":                 "damaged",
+		"*6\r\n$7\r\nMIGRATE\r\n$9\r\n127.0.0.1\r\n$1\r\n0\r\n$0\r\n\r\n$1\r\n0\r\n$1\r\n0\r\n": "only change data",
+	} {
+		s := servers.Cairn(t).Run(t)
+		c := s.Connect(t)
+		c.Call("REPLICAOF", "127.0.0.1", scriptedSource(t, copied+incr+rest))
+		eventually(t, cause, func() bool { return strings.Contains(s.Log(), cause) })
+		c.Expect(`["v" "1"]`, "MGET", "new", "n")
 	}
 }

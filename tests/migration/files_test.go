@@ -204,3 +204,39 @@ func TestCrashDuringTheSwapLosesNothing(t *testing.T) {
 		t.Errorf("left %q", left)
 	}
 }
+
+func TestSkippedKeysMayBeRenamedAndRestored(t *testing.T) {
+	source := servers.LiveRedis(t).With("--appendonly", "yes").Run(t)
+	c := source.Connect(t)
+	c.Call("MSET", "renamed", "stale", "restored", "stale", "kept", "1")
+	c.Call("ARSET", "slots", "0", "x")
+	c.Expect("+OK", "RESTORE", "restored", "0", c.Call("DUMP", "slots").Text, "REPLACE")
+	c.Expect("+OK", "RENAME", "slots", "renamed")
+	c.Call("INCR", "kept")
+	check(t, source.Stop())
+
+	cairn := servers.Cairn(t)
+	s := startedOn(t, cairn, func(dir string) {
+		output := run(t, cairn.Path, "import", "--skip-unsupported", "--dir", dir, filepath.Join(source.Dir, "appendonlydir"))
+		if !strings.Contains(output, `Skipped "renamed"`) || !strings.Contains(output, `Skipped "restored"`) {
+			t.Errorf("a skipped key is not listed:\n%s", output)
+		}
+	})
+	s.Connect(t).Expect(`[nil nil "2"]`, "MGET", "renamed", "restored", "kept")
+}
+
+func TestFileBesideAStoreWithoutKeys(t *testing.T) {
+	s := servers.Cairn(t).Run(t)
+	c := s.Connect(t)
+	c.Call("SET", "k", "v")
+	c.Call("SAVE")
+	c.Call("FLUSHALL")
+	c.Call("FUNCTION", "LOAD", library)
+	check(t, s.Stop())
+	refused(t, []string{"import", "--dir", s.Dir, dumpOf(s)}, "1 function libraries", "--replace")
+	check(t, s.Launch())
+	s.Connect(t).Expect("42", "FCALL", "answer", "0")
+	if !strings.Contains(s.Log(), "run cairn import") {
+		t.Errorf("no warning of the file:\n%s", s.Log())
+	}
+}

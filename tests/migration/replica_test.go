@@ -190,3 +190,43 @@ func TestWaitingPopDoesNotTakeTheSourcesData(t *testing.T) {
 	}
 	r.Expect("1", "LLEN", "queue")
 }
+
+func TestRoleAppliesToWhatIsPipelinedAfterIt(t *testing.T) {
+	c := servers.Cairn(t).Run(t).Connect(t)
+	port := scriptedSource(t, "-ERR not now\r\n")
+	check(t, c.Send(
+		[]string{"REPLICAOF", "127.0.0.1", port}, []string{"SET", "k", "lost"},
+		[]string{"REPLICAOF", "NO", "ONE"}, []string{"SET", "k", "kept"},
+	))
+	for _, want := range []string{"+OK", readOnly, "+OK", "+OK"} {
+		c.Expect(want)
+	}
+
+	c.Call("REPLICAOF", "127.0.0.1", port)
+	c.Call("MULTI")
+	c.Call("REPLICAOF", "NO", "ONE")
+	c.Call("REPLICAOF", "127.0.0.1", port)
+	c.Expect("[+OK +OK]", "EXEC")
+	c.Expect(readOnly, "SET", "k", "lost")
+}
+
+func TestWriteHeldByAPauseIsJudgedByTheNewRole(t *testing.T) {
+	s := servers.Cairn(t).Run(t)
+	c, writer := s.Connect(t), s.Connect(t)
+	c.Call("CLIENT", "PAUSE", "600000", "WRITE")
+	check(t, writer.Send([]string{"SET", "k", "lost"}))
+	eventually(t, "SET to be held", func() bool { return number(t, c, "clients", "blocked_clients") == 1 })
+	c.Expect("+OK", "REPLICAOF", "127.0.0.1", scriptedSource(t, "-ERR not now\r\n"))
+	c.Call("CLIENT", "UNPAUSE")
+	writer.Expect(readOnly)
+}
+
+func TestPasswordStaysOutOfTheLog(t *testing.T) {
+	source := servers.LiveRedis(t).With("--rename-command", "AUTH", "LOGIN").Run(t)
+	s := servers.Cairn(t).With("--masterauth", "hunter2").Run(t)
+	follow(t, s, source)
+	eventually(t, "the refusal", func() bool { return strings.Contains(s.Log(), "unknown command") })
+	if told := s.Log() + s.Connect(t).Call("INFO", "replication").Text; strings.Contains(told, "hunter2") {
+		t.Errorf("the password is in:\n%s", told)
+	}
+}
