@@ -56,6 +56,7 @@ func (t *Txn) apply() error {
 	s.syncer.applying.Add(1)
 	defer s.syncer.applying.Add(-1)
 	t.check(batch.Commit(pebble.NoSync))
+	t.check(s.recent.note(s.db, batch, t.overlay.rows))
 	t.ticket = Ticket(s.syncer.issued.Add(1))
 	t.markWritten(t.ticket)
 

@@ -81,7 +81,8 @@ func (t *Txn) lookup(in *database, name []byte) *Key {
 		k.decode(known.Value, known.Exists)
 		return k
 	}
-	found, stored := t.seek(key), lazyValue{stored: t.probe}
+	found := t.seek(key)
+	stored := lazyValue{stored: t.probe.last}
 	if !found || stored.bareType() == encoding.None {
 		k.decode(t.take(key, found))
 		return k

@@ -73,6 +73,7 @@ func (t *Txn) spill() {
 	t.heldBytes -= t.unspilled
 	t.unspilled = 0
 	t.check(batch.Commit(pebble.NoSync))
+	t.check(t.store.recent.noteAny(t.store.db))
 }
 
 // abandonSpilled turns what an unfinished transaction has spilled into garbage.

@@ -48,6 +48,7 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 				s.stats.Corruptions.Add(1)
 				s.log.Error("A data file is damaged", "file", info.Path, "cause", info.Details)
 			},
+			FlushEnd:        s.recent.noteFlush,
 			BackgroundError: func(err error) { s.log.Error("Storage work failed", "cause", err) },
 		},
 	}
@@ -61,6 +62,8 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 		}
 		return pebble.ShortAttribute(encoding.BareType(value)), nil
 	}
+	// Ingested tables must not queue behind the memtables, where a probe may not look.
+	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
 	// Reads must not start compactions: cold reads would rewrite the store.
 	o.Experimental.ReadSamplingMultiplier = -1
 	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {

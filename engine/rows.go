@@ -124,39 +124,16 @@ func (t *Txn) cached(key []byte) (known cache.Row, hit bool) {
 	return known, hit
 }
 
-// seek looks for a row in Pebble. It uses an iterator because Get ignores the
-// last level's bloom filters, which makes every new key cost a disk read.
-func (t *Txn) seek(key []byte) (found bool) {
-	if t.probe != nil && t.probe.Valid() && bytes.Equal(t.probe.Key(), key) {
-		return true // a lookup has just been here, and left the value unread
-	}
-	if t.probe == nil {
-		var err error
-		t.probe, err = t.reader().NewIter(&pebble.IterOptions{UseL6Filters: true})
-		t.check(err)
-	}
-	found = t.probe.SeekPrefixGE(key)
-	t.check(t.probe.Error())
-	return found
-}
-
 // take returns, and caches, the outcome of a seek.
 func (t *Txn) take(key []byte, found bool) (value []byte, exists bool) {
 	if found {
-		value = t.arena.Clone(t.load(lazyValue{stored: t.probe}))
+		value = t.arena.Clone(t.load(lazyValue{stored: t.probe.last}))
 	}
 	if t.snapshot == nil {
 		// Nothing says how many patches it took, so its next write is whole.
 		t.store.cache.Put(key, cache.Row{Value: value, Exists: found, Patches: maxPatches})
 	}
 	return value, found
-}
-
-func (t *Txn) closeProbe() {
-	if t.probe != nil {
-		_ = t.probe.Close() // seek has reported any error already
-		t.probe = nil
-	}
 }
 
 func (t *Txn) reader() pebble.Reader {

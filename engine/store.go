@@ -39,6 +39,7 @@ type Store struct {
 	databases   atomic.Pointer[[]*database]
 
 	ids       idSource
+	recent    recentWrites
 	syncer    *syncer
 	deadlines *ttlindex.Index
 	garbage   *ttlindex.Floor
@@ -87,7 +88,7 @@ func Open(options Options) (_ *Store, err error) {
 		return nil, err
 	}
 	if !options.ReadOnly {
-		if err := errors.Join(s.removeLoadFiles(), s.abandonBuilding(), s.measurePressure(context.Background())); err != nil {
+		if err := errors.Join(s.recent.start(s.db, s.budget.MemtableBytes), s.removeLoadFiles(), s.abandonBuilding(), s.measurePressure(context.Background())); err != nil {
 			return nil, err
 		}
 	}

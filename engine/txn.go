@@ -48,7 +48,7 @@ type attempt struct {
 	ticket       Ticket
 	readUnlocked bool
 	snapshot     *pebble.Snapshot
-	probe        *pebble.Iterator
+	probe        probe
 	failure      error
 
 	step          uint32 // counts calls of Mark

@@ -65,6 +65,7 @@ func New(size int) (*Cache, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reserve %d bytes for the row cache: %w", size, err)
 	}
+	preferHugePages(memory)
 	c := &Cache{memory: memory}
 	indexBytes := shardBytes / indexShare &^ (bucketBytes - 1)
 	for i := range c.shards {

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/zeebo/xxh3"
+)
+
+// recentWrites knows which rows cannot be in a memtable. Memtables have no
+// bloom filter, and searching their skiplists is half the cost of looking up a
+// key that is new or cold.
+//
+// Each slot holds the stamp of the last write to any row that hashes to it. A
+// stamp is Pebble's sequence number, counted from start-up in steps of 256. It
+// wraps around, so stamps are compared by their difference; one so old that it
+// looks new costs a search, and no more.
+type recentWrites struct {
+	base    uint64
+	slots   []atomic.Uint32
+	any     atomic.Uint32 // the last write whose rows were not noted one by one
+	flushed atomic.Uint32 // every write up to this one is in a table
+}
+
+const stampShift = 8
+
+// start begins noting writes. Opening the store has flushed all earlier ones.
+func (r *recentWrites) start(db *pebble.DB, memtableBytes int64) (err error) {
+	r.slots = make([]atomic.Uint32, memtableBytes/16)
+	r.base, err = nextSequence(db)
+	return err
+}
+
+// nextSequence returns a sequence number above that of every committed write.
+func nextSequence(db *pebble.DB) (uint64, error) {
+	batch := db.NewBatch()
+	defer closeBatch(batch)
+	_ = batch.LogData(nil, nil) // as in put
+	err := batch.Commit(pebble.NoSync)
+	return uint64(batch.SeqNum()), err
+}
+
+func (r *recentWrites) stamp(sequence uint64) uint32 {
+	return uint32((sequence-r.base)>>stampShift) + 1
+}
+
+func later(a, b uint32) bool { return int32(a-b) > 0 }
+
+func raise(slot *atomic.Uint32, stamp uint32) {
+	for old := slot.Load(); later(stamp, old) && !slot.CompareAndSwap(old, stamp); old = slot.Load() {
+	}
+}
+
+func (r *recentWrites) slot(key []byte) *atomic.Uint32 {
+	return &r.slots[xxh3.Hash(key)>>32*uint64(len(r.slots))>>32]
+}
+
+// note records the rows of a committed batch, before their locks are released.
+func (r *recentWrites) note(db *pebble.DB, batch *pebble.Batch, rows []*row) error {
+	// Pebble takes a very large batch over, with its sequence number.
+	if batch.Empty() {
+		return r.noteAny(db)
+	}
+	stamp := r.stamp(uint64(batch.SeqNum()))
+	for _, written := range rows {
+		if written.cached {
+			raise(r.slot(written.key), stamp)
+		}
+	}
+	return nil
+}
+
+// noteAny records that any row may have been written.
+func (r *recentWrites) noteAny(db *pebble.DB) error {
+	sequence, err := nextSequence(db)
+	raise(&r.any, r.stamp(sequence))
+	return err
+}
+
+func (r *recentWrites) noteFlush(flush pebble.FlushInfo) {
+	for _, table := range flush.Output {
+		if flush.Err == nil && r.slots != nil && uint64(table.LargestSeqNum) >= r.base {
+			raise(&r.flushed, r.stamp(uint64(table.LargestSeqNum))-1)
+		}
+	}
+}
+
+// inTables reports whether a row's last write, if any, had been flushed when
+// the flushed stamp was read.
+func (r *recentWrites) inTables(key []byte, flushed uint32) bool {
+	return r.slots != nil && !later(r.any.Load(), flushed) && !later(r.slot(key).Load(), flushed)
+}
