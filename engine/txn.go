@@ -143,6 +143,9 @@ func (t *Txn) Err() error { return t.failure }
 
 func (t *Txn) check(err error) {
 	if err != nil {
+		if pebble.IsCorruptionError(err) || errors.Is(err, encoding.ErrCorrupt) {
+			t.store.stats.Corruptions.Add(1)
+		}
 		t.Abort(fmt.Errorf("%w: %w", ErrStorage, err))
 	}
 }

@@ -210,6 +210,9 @@ func (c *Client) read() error {
 	c.BytesIn.Add(int64(n))
 	c.QueryBytes.Store(int64(used))
 	c.QueryCapacity.Store(int64(size))
+	if queued := c.QueuedBytes.Load(); err == nil && queued > 0 && queued+int64(used) > c.in.Limits.BufferBytes {
+		err = resp.ErrBufferLimit
+	}
 	if errors.Is(err, resp.ErrBufferLimit) {
 		c.registry.drop(c, &c.registry.Stats.InputDrops, "client-query-buffer-limit")
 	}

@@ -181,10 +181,14 @@ func (s *session) execute(c *command.Call) error {
 	for _, finished := range s.Finished {
 		finished(c, elapsed, err)
 	}
-	if s.samples = append(s.samples, Sample{Spec: spec, Elapsed: elapsed, Err: err}); len(s.samples) >= maxSamples {
+	s.record(Sample{Spec: spec, Elapsed: elapsed, Err: err})
+	return err
+}
+
+func (s *session) record(sample Sample) {
+	if s.samples = append(s.samples, sample); len(s.samples) >= maxSamples {
 		s.tally()
 	}
-	return err
 }
 
 func (s *session) noteRead(c *command.Call) {
@@ -197,7 +201,7 @@ func (s *session) noteRead(c *command.Call) {
 func (s *session) Invoke(c *command.Call) error {
 	if s.call.Origin != command.FromReplay {
 		if err := s.admit(c); err != nil {
-			s.samples = append(s.samples, Sample{Spec: c.Spec, Err: err, Rejected: true})
+			s.record(Sample{Spec: c.Spec, Err: err, Rejected: true})
 			return err
 		}
 	}
@@ -299,7 +303,7 @@ func (s *session) fail(spec *command.Spec, err error) {
 	if errors.Is(err, engine.ErrStorage) {
 		s.log.Error("A command failed", "command", spec.Name, "cause", err)
 	}
-	s.samples = append(s.samples, Sample{Spec: spec, Err: err})
+	s.record(Sample{Spec: spec, Err: err})
 	s.replyError(err)
 }
 

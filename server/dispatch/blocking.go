@@ -3,6 +3,7 @@ package dispatch
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -110,6 +111,7 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 	if w.done.Load() || s.served[w] {
 		return false
 	}
+	effects, journal := len(s.effects), len(s.txn.Journal())
 	reply := new(replyBuffer)
 	reply.RESP3 = w.client.Has(client.RESP3)
 	reply.Bound(longReplyBytes, func() { s.spill(reply) })
@@ -117,7 +119,7 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 	s.answer(c, reply, func(c *command.Call) (err error) {
 		served, err = try(c)
 		if served = served || err != nil; err != nil {
-			s.samples = append(s.samples, Sample{Spec: w.spec, Err: err, Late: true})
+			s.record(Sample{Spec: w.spec, Err: err, Late: true})
 		}
 		return err
 	})
@@ -131,6 +133,9 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 		s.served = map[*waiter]bool{}
 	}
 	s.served[w] = true
+	if !w.muted && w.client.Has(listener) { // what serving it causes comes after its reply
+		s.effects = slices.Insert(s.effects, effects, effect{journalEnd: journal, run: func(engine.Ticket) { w.client.HoldPushes(true) }})
+	}
 	s.AfterCommit(func(ticket engine.Ticket) {
 		if !w.muted {
 			reply.sendLong(w.client, ticket)

@@ -193,7 +193,7 @@ func (s *session) drain() {
 }
 
 func (s *session) reject(spec *command.Spec, err error) {
-	s.samples = append(s.samples, Sample{Spec: spec, Err: err, Rejected: true})
+	s.record(Sample{Spec: spec, Err: err, Rejected: true})
 	if spec == s.exec {
 		s.endMulti()
 		err = execAborted(err)
