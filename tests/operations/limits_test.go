@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"cairn/tests/internal/servers"
-	"cairn/tests/internal/wire"
 )
 
 func TestMaxClients(t *testing.T) {
