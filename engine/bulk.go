@@ -1,5 +1,37 @@
 package engine
 
+// SortBytes bounds what a command may hold in memory in order to sort it.
+func (t *Txn) SortBytes() int { return int(max(t.store.budget.HeapBytes/2, 32<<20)) }
+
+// CheckRoom gives up the transaction if it would be too large with so many more
+// bytes. It is for memory that is free again when the command ends.
+func (t *Txn) CheckRoom(bytes int) {
+	t.hold(bytes)
+	t.hold(-bytes)
+}
+
+// ReadEach is [Txn.Read] for a command that needs many keys side by side. A name
+// is opened once however often it is given, and all the bodies together must
+// fit in the transaction.
+func ReadEach[T any](t *Txn, db int, names [][]byte, open func(*Key) (T, error)) (opened []T, err error) {
+	opened = make([]T, len(names))
+	firstAt, bytes := map[string]int{}, 0
+	for i, name := range names {
+		k := t.Read(db, name) // a repeated name is a hit or a miss each time
+		if first, repeated := firstAt[asString(name)]; repeated {
+			opened[i] = opened[first]
+			continue
+		}
+		if opened[i], err = open(k); err != nil {
+			return nil, err
+		}
+		firstAt[asString(name)] = i
+		bytes += keyOverheadBytes + len(name) + len(k.Body())
+		t.CheckRoom(bytes)
+	}
+	return opened, nil
+}
+
 // Replace gives v the body and rows of a value that belongs to no key, and that
 // must not be used again. Unlike [Key.Set], it keeps v's deadlines and raises no
 // event: it is for a command that finds rebuilding cheaper than editing.
@@ -18,10 +50,18 @@ type BulkEdit struct {
 	heldLimit int64
 }
 
-// BulkEdit begins an edit whose size follows the value's, not the command's.
-func (v *Value) BulkEdit() BulkEdit {
-	budget := &v.txn.store.budget
-	return BulkEdit{v, v.txn.heldBytes + min(budget.HeapBytes, budget.TxnBytes)/4}
+// BulkEdit begins an edit of up to edited elements, among the value's total.
+//
+// A copy costs as much as the whole value. So only an edit of a real share of it
+// moves early, to spare memory; a lesser one moves when it would otherwise fail.
+func (v *Value) BulkEdit(edited, total int) BulkEdit {
+	const realShare = 4 // one element in so many
+	budget, held := &v.txn.store.budget, v.txn.heldBytes
+	room := (budget.TxnBytes - held) / 4 * 3
+	if edited >= total/realShare {
+		room = min(room, budget.HeapBytes/4, budget.TxnBytes/4)
+	}
+	return BulkEdit{v, held + room}
 }
 
 // Step is to be called between the small steps of the edit.

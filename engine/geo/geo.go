@@ -12,16 +12,11 @@ import (
 )
 
 const (
-	// maxSortedBytes bounds the hits that a search may sort by distance.
-	maxSortedBytes = 128 << 20
 	// maxKeptBytes bounds the unsorted hits that are kept rather than found twice.
 	maxKeptBytes = 1 << 20
 	// hitBytes is about what a hit costs beyond its name.
 	hitBytes = 48
 )
-
-// ErrTooManyToSort says that the hits of a sorted search do not fit in memory.
-var ErrTooManyToSort = fmt.Errorf("sorting these places needs more than the limit of %d MiB; use a COUNT or a smaller area", maxSortedBytes>>20)
 
 // Order is an order of hits. It is also the sign with which distances compare.
 type Order int
@@ -93,12 +88,13 @@ func (q Query) scan(set *zset.Set) iter.Seq[Hit] {
 // sorted holds no more than twice Count hits, however many there are.
 func (q Query) sorted(set *zset.Set) ([]Hit, error) {
 	var best collection
+	limit := set.Txn().SortBytes()
 	for hit := range q.scan(set) {
 		if best.add(hit); q.Count > 0 && int64(len(best.hits)/2) >= q.Count {
 			best.keepFirst(q)
 		}
-		if best.bytes > maxSortedBytes {
-			return nil, ErrTooManyToSort
+		if best.bytes > limit {
+			return nil, fmt.Errorf("sorting these places needs more than the limit of %d MiB; use a COUNT or a smaller area", limit>>20)
 		}
 	}
 	best.keepFirst(q)

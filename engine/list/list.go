@@ -54,23 +54,10 @@ func (l *List) Key() *engine.Key { return l.v.Key() }
 func (l *List) Len() int { return l.items.Len() }
 
 // Index resolves a Redis index, which counts from the right if it is negative.
-func (l *List) Index(index int64) (int, bool) {
-	if index < 0 {
-		index += int64(l.Len())
-	}
-	return int(index), 0 <= index && index < int64(l.Len())
-}
+func (l *List) Index(index int64) (int, bool) { return l.items.Index(index) }
 
 // Clamp resolves an inclusive range of Redis indexes into [from, to).
-func (l *List) Clamp(start, stop int64) (from, to int) {
-	from, _ = l.Index(start)
-	last, _ := l.Index(stop)
-	from, to = max(from, 0), min(last, l.Len()-1)+1
-	if from >= to {
-		return 0, 0
-	}
-	return from, to
-}
+func (l *List) Clamp(start, stop int64) (from, to int) { return l.items.Clamp(start, stop) }
 
 // At returns the item at an index.
 func (l *List) At(index int) []byte {
@@ -140,7 +127,7 @@ func (l *List) Find(item []byte, end End, n int) iter.Seq[int] {
 // Remove deletes up to limit copies of an item, those nearest to an end first,
 // and returns their number.
 func (l *List) Remove(item []byte, end End, limit int) (removed int) {
-	edit := l.v.BulkEdit()
+	edit := l.v.BulkEdit(limit, l.Len())
 	for skip := 0; removed < limit; edit.Step() {
 		var run int
 		skip, run = l.nextRun(item, end, skip, min(limit-removed, stepItems))
@@ -200,7 +187,7 @@ func (l *List) Keep(from, to int) {
 		l.rebuild(from, kept)
 		return
 	}
-	edit := l.v.BulkEdit()
+	edit := l.v.BulkEdit(l.Len()-kept, l.Len())
 	for end, n := range [...]int{Left: from, Right: l.Len() - to} {
 		for ; n > 0; n -= stepItems {
 			l.cut(End(end), 0, min(n, stepItems))

@@ -3,6 +3,7 @@ package members
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 )
 
 // A value longer than chunkBytes is a blob, cut into rows:
@@ -18,8 +19,10 @@ func chunkCount(size int) int { return (size + chunkBytes - 1) / chunkBytes }
 
 func (m *Map) writeBlob(value []byte) (blob uint64) {
 	m.blobs++
-	for i := range chunkCount(len(value)) {
-		m.table.Value.PutRow(chunkKey(m.blobs, i), value[i*chunkBytes:min((i+1)*chunkBytes, len(value))])
+	i := 0
+	for chunk := range slices.Chunk(value, chunkBytes) {
+		m.table.Value.PutRow(chunkKey(m.blobs, i), chunk)
+		i++
 	}
 	return m.blobs
 }

@@ -7,8 +7,8 @@ import (
 	"cairn/encoding"
 )
 
-// Check reads the whole table, and returns its number of rows.
-func (t Table) Check() (rows int, err error) {
+// Check reads the whole table, and returns the number of rows that a scan finds.
+func (t *Table) Check() (rows int, err error) {
 	for key := range t.between(0, encoding.PositionEnd) {
 		if name := key[nameOffset:]; positionOf(key) != t.Value.Txn().Seed().MemberPosition(name) {
 			return 0, fmt.Errorf("member %.40q is at the wrong position", name)

@@ -21,7 +21,7 @@ const PackedBytes = 4 << 10
 // and its owner enforces. The owner keeps the map's state at the end of its body:
 //
 //	packed:   count<<1     | bytes | { name length | name | cell } ...
-//	in rows:  count<<1 + 1 | bytes | removed | blobs
+//	in rows:  count<<1 + 1 | bytes | state of the table | blobs
 //
 // The numbers are uvarints, and [Entry] describes a cell. A packed map is in
 // insertion order and its value has no rows. Otherwise the cells are in a
@@ -34,9 +34,8 @@ type Map struct {
 	count int
 	bytes int // of all names and values
 
-	inRows  bool
-	removed int    // rows deleted since the rows were last written afresh
-	blobs   uint64 // the number of the latest blob
+	inRows bool
+	blobs  uint64 // the number of the latest blob
 
 	packed []byte
 	owned  bool // nothing else refers to packed, so it may be edited in place
@@ -45,7 +44,7 @@ type Map struct {
 // Open returns the map of v that state describes. An empty state is an empty
 // map. It reads no row, and neither copies nor changes state.
 func Open(v *engine.Value, state []byte, bounds Bounds) Map {
-	m := Map{Bounds: bounds, table: Table{v}}
+	m := Map{Bounds: bounds, table: Table{Value: v}}
 	if len(state) == 0 {
 		return m
 	}
@@ -56,14 +55,16 @@ func Open(v *engine.Value, state []byte, bounds Bounds) Map {
 		m.packed = state
 		return m
 	}
-	m.removed, state = uvarint(state)
+	m.table, state = OpenTable(v, state)
 	blobs, _ := uvarint(state)
 	m.blobs = uint64(blobs)
 	return m
 }
 
 // MaxStateBytes is the most that AppendState may add.
-func (m *Map) MaxStateBytes() int { return len(m.packed) + 4*binary.MaxVarintLen64 }
+func (m *Map) MaxStateBytes() int {
+	return len(m.packed) + 3*binary.MaxVarintLen64 + MaxTableStateBytes
+}
 
 // AppendState appends what the owner must store after a write.
 func (m *Map) AppendState(dst []byte) []byte {
@@ -71,10 +72,8 @@ func (m *Map) AppendState(dst []byte) []byte {
 		dst = binary.AppendUvarint(dst, uint64(m.count)<<1)
 		return append(binary.AppendUvarint(dst, uint64(m.bytes)), m.packed...)
 	}
-	for _, field := range [...]uint64{uint64(m.count)<<1 | 1, uint64(m.bytes), uint64(m.removed), m.blobs} {
-		dst = binary.AppendUvarint(dst, field)
-	}
-	return dst
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(m.count)<<1|1), uint64(m.bytes))
+	return binary.AppendUvarint(m.table.AppendState(dst), m.blobs)
 }
 
 // Len returns the number of entries, expired or not.
@@ -136,7 +135,6 @@ func (m *Map) Remove(e *Entry) {
 	m.forget(e)
 	if m.inRows {
 		m.table.Delete(e.Name)
-		m.removed++
 	} else {
 		m.splice(e.start, e.end, nil)
 	}
@@ -171,11 +169,11 @@ func (m *Map) All() iter.Seq[Entry] {
 	return packedEntries(m.packed)
 }
 
-// Scan is [Table.ScanWhile] for either form. A packed map ends the scan in one
+// Scan is [Table.Scan] for either form. A packed map ends the scan in one
 // call, whatever visit returns.
 func (m *Map) Scan(cursor uint64, visit func(Entry) (more bool)) (next uint64) {
 	if m.inRows {
-		return m.table.ScanWhile(cursor, func(name, cell []byte) bool { return visit(entryOf(name, cell)) })
+		return m.table.Scan(cursor, func(name, cell []byte) bool { return visit(entryOf(name, cell)) })
 	}
 	for e := range m.All() {
 		if Ahead(m.table.Value, cursor, e.Name) {
@@ -185,7 +183,7 @@ func (m *Map) Scan(cursor uint64, visit func(Entry) (more bool)) (next uint64) {
 	return 0
 }
 
-func (t Table) entries() iter.Seq[Entry] {
+func (t *Table) entries() iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		for name, cell := range t.All() {
 			if !yield(entryOf(name, cell)) {

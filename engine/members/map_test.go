@@ -157,7 +157,7 @@ func TestPicksReachEntriesLeftByAScan(t *testing.T) {
 	edit(t, enginetest.Open(t), func(m *Map) {
 		put(m, 0, 1000)
 		scan(m, 0, 960, func(e Entry) { remove(m, e.Name) })
-		m.renew()
+		m.table.renew()
 		seen := map[string]bool{}
 		for range 3000 {
 			seen[string(m.pick().Name)] = true
@@ -174,8 +174,8 @@ func TestChurnRenewsRows(t *testing.T) {
 	edit(t, store, func(m *Map) { put(m, 0, size) })
 	for start := 0; start < 3000; start += size {
 		edit(t, store, func(m *Map) {
-			if m.removed > m.removalsPerRenewal() {
-				t.Fatalf("%d tombstones lie among %d entries", m.removed, m.Len())
+			if m.table.removed > 10*size {
+				t.Fatalf("%d tombstones lie among %d entries", m.table.removed, m.Len())
 			}
 			put(m, start+size, start+2*size)
 			for i := range size {
@@ -183,4 +183,28 @@ func TestChurnRenewsRows(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestFloorFollowsAScanThatDeletes(t *testing.T) {
+	store := enginetest.Open(t)
+	edit(t, store, func(m *Map) { put(m, 0, 2000) })
+	var deleted []encoding.Position
+	for range 12 {
+		edit(t, store, func(m *Map) {
+			if passed := len(deleted) - removalsPerRaise; passed >= 0 && m.table.floor <= deleted[passed] {
+				t.Fatalf("after %d removals, a scan starts below the last %d", len(deleted), removalsPerRaise)
+			}
+			scan(m, 0, 100, func(e Entry) {
+				deleted = append(deleted, m.txn().Seed().MemberPosition(e.Name))
+				remove(m, e.Name)
+			})
+		})
+	}
+	edit(t, store, func(m *Map) {
+		put(m, 0, 2000)
+		found := 0
+		if scan(m, 0, math.MaxInt, func(Entry) { found++ }); found != 2000 {
+			t.Errorf("a scan finds %d of 2000 entries after they were put back", found)
+		}
+	})
 }

@@ -21,7 +21,7 @@ const (
 func (m *Map) Sample(count, live int) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		if count > maxHeldEntries || !m.picksBeatWalk(count, live) {
-			m.selectInOrder(min(count, live), live, yield)
+			Select(m.live(), min(count, live), live)(yield)
 			return
 		}
 		seed, seen := m.txn().Seed(), make(map[uint64]bool)
@@ -56,29 +56,38 @@ func (m *Map) Draw(count, live int) iter.Seq[Entry] {
 // picksBeatWalk allows for the picks that hit an expired entry.
 func (m *Map) picksBeatWalk(count, live int) bool { return m.inRows && count < live/pickCost }
 
-// selectInOrder is Knuth's selection sampling: one walk, and nothing held.
-func (m *Map) selectInOrder(count, live int, yield func(Entry) bool) {
-	if count == 0 {
-		return
-	}
-	for e := range m.All() {
-		if m.txn().Expired(e.Deadline) {
-			continue
+// Select yields count of the size items, in their order, with every choice equally
+// likely. It is Knuth's selection sampling: one walk, and nothing held.
+func Select[T any](items iter.Seq[T], count, size int) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		wanted, left := count, size
+		if wanted == 0 {
+			return
 		}
-		if rand.IntN(live) < count {
-			if count--; !yield(e) || count == 0 {
+		for item := range items {
+			if rand.IntN(left) < wanted {
+				if wanted--; !yield(item) || wanted == 0 {
+					return
+				}
+			}
+			left--
+		}
+	}
+}
+
+// live yields the entries that have not expired.
+func (m *Map) live() iter.Seq[Entry] {
+	return func(yield func(Entry) bool) {
+		for e := range m.All() {
+			if !m.txn().Expired(e.Deadline) && !yield(e) {
 				return
 			}
 		}
-		live--
 	}
 }
 
 func (m *Map) holdLive() (held []Entry) {
-	for e := range m.All() {
-		if m.txn().Expired(e.Deadline) {
-			continue
-		}
+	for e := range m.live() {
 		if m.inRows {
 			e = e.clone()
 		}

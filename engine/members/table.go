@@ -1,6 +1,7 @@
 package members
 
 import (
+	"encoding/binary"
 	"iter"
 
 	"cairn/encoding"
@@ -18,14 +19,40 @@ const (
 //	'm' | position (7 bytes) | name -> value
 //
 // A position is a seeded hash of the name, so it is both a scan cursor that
-// needs no state and a way to find a member at random. A Table stores nothing
-// else: its owner keeps the count.
-type Table struct{ Value *engine.Value }
+// needs no state and a way to find a member at random. Its owner keeps the
+// count, and stores the table's state, which is two uvarints:
+//
+//	removed | floor
+//
+// A deleted row stays behind as a tombstone until Pebble next compacts it, and
+// every walk and random pick has to step over it. The state bounds that cost.
+type Table struct {
+	Value *engine.Value
+
+	removed int               // rows deleted since the rows were last written afresh
+	floor   encoding.Position // no row lies below it
+	sagging bool              // it is time to raise floor
+}
+
+// MaxTableStateBytes is the most that [Table.AppendState] may add.
+const MaxTableStateBytes = 2 * binary.MaxVarintLen64
+
+// OpenTable returns the table whose state starts b, and what follows the state.
+func OpenTable(v *engine.Value, b []byte) (t Table, rest []byte) {
+	removed, b := uvarint(b)
+	floor, b := uvarint(b)
+	return Table{Value: v, removed: removed, floor: encoding.Position(floor)}, b
+}
+
+// AppendState appends what the owner must store after a write.
+func (t *Table) AppendState(dst []byte) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(t.removed)), uint64(t.floor))
+}
 
 const nameOffset = 1 + encoding.PositionBytes
 
 // Get returns the value stored under name.
-func (t Table) Get(name []byte) ([]byte, bool) {
+func (t *Table) Get(name []byte) ([]byte, bool) {
 	if len(name) > engine.MaxNameBytes {
 		return nil, false
 	}
@@ -34,19 +61,25 @@ func (t Table) Get(name []byte) ([]byte, bool) {
 
 // Put stores value under name. A name over [engine.MaxNameBytes] aborts the
 // transaction.
-func (t Table) Put(name, value []byte) {
+func (t *Table) Put(name, value []byte) {
 	if len(name) > engine.MaxNameBytes {
 		t.Value.Txn().Abort(engine.ErrNameTooLong)
 	}
-	t.Value.PutRow(t.rowKey(name), value)
+	key := t.rowKey(name)
+	t.floor = min(t.floor, positionOf(key))
+	t.Value.PutRow(key, value)
 }
 
 // Delete removes name.
-func (t Table) Delete(name []byte) { t.Value.DeleteRow(t.rowKey(name)) }
+func (t *Table) Delete(name []byte) {
+	t.Value.DeleteRow(t.rowKey(name))
+	t.removed++
+	t.sagging = t.sagging || t.removed%removalsPerRaise == 0
+}
 
 // All yields every name and value in order of position. Both are valid until
 // the next step.
-func (t Table) All() iter.Seq2[[]byte, []byte] {
+func (t *Table) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for key, value := range t.between(0, encoding.PositionEnd) {
 			if !yield(key[nameOffset:], value) {
@@ -56,19 +89,11 @@ func (t Table) All() iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// Scan visits about count members from cursor on, and returns the cursor of the
-// next one, or zero if there is none. It stops only between positions, so a
-// member that is present throughout a scan is visited exactly once.
-func (t Table) Scan(cursor uint64, count int, visit func(name, value []byte)) (next uint64) {
-	return t.ScanWhile(cursor, func(name, value []byte) bool {
-		visit(name, value)
-		count--
-		return count > 0
-	})
-}
-
-// ScanWhile is Scan for a caller that says when it has seen enough.
-func (t Table) ScanWhile(cursor uint64, visit func(name, value []byte) (more bool)) (next uint64) {
+// Scan visits members from cursor on, until soon after visit has had enough, and
+// returns the cursor of the next one, or zero if there is none. It stops only
+// between positions, so a member that is present throughout a scan is visited
+// exactly once.
+func (t *Table) Scan(cursor uint64, visit func(name, value []byte) (more bool)) (next uint64) {
 	more, last := true, encoding.Position(0)
 	for key, value := range t.between(min(encoding.Position(cursor), encoding.PositionEnd), encoding.PositionEnd) {
 		at := positionOf(key)
@@ -87,16 +112,16 @@ func Ahead(v *engine.Value, cursor uint64, name []byte) bool {
 }
 
 // between yields the whole keys and the values of the rows in [from, to).
-func (t Table) between(from, to encoding.Position) iter.Seq2[[]byte, []byte] {
-	return t.Value.Rows(t.bound(from, 0), t.bound(to, 0))
+func (t *Table) between(from, to encoding.Position) iter.Seq2[[]byte, []byte] {
+	return t.Value.Rows(t.bound(max(from, t.floor), 0), t.bound(to, 0))
 }
 
-func (t Table) rowKey(name []byte) []byte {
+func (t *Table) rowKey(name []byte) []byte {
 	return append(t.bound(t.Value.Txn().Seed().MemberPosition(name), len(name)), name...)
 }
 
 // bound returns the start of the row keys at a position, with room for a name.
-func (t Table) bound(at encoding.Position, nameBytes int) []byte {
+func (t *Table) bound(at encoding.Position, nameBytes int) []byte {
 	return at.Append(append(t.Value.Txn().Alloc(nameOffset+nameBytes), memberTag))
 }
 

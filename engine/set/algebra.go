@@ -39,16 +39,20 @@ func Intersect(sets []*Set) iter.Seq[[]byte] {
 	return sets[0].filter(sets[1:], true)
 }
 
-// addCost is about how many lookups take as long as adding to a scratch set.
-const addCost = 4
+// WorthGathering reports whether a difference should unite a set that it subtracts
+// with the other small ones, rather than ask it about each member of the first.
+// Each set then costs its own size or the first's, whichever is less.
+func WorthGathering(size, firstSize int) bool {
+	const addCost = 4 // about how many lookups take as long as adding to a scratch set
+	return size < firstSize/addCost
+}
 
 // Subtract yields the members of the first set that none of the others has.
 func Subtract(sets []*Set) iter.Seq[[]byte] {
 	first := sets[0]
-	// Asking many small sets about every member would cost more than uniting them.
 	var small, others []*Set
 	for _, s := range sets[1:] {
-		if s.Len() < first.Len()/addCost {
+		if WorthGathering(s.Len(), first.Len()) {
 			small = append(small, s)
 		} else {
 			others = append(others, s)

@@ -174,7 +174,7 @@ func (s *Set) Remove(name []byte) bool {
 
 // Pop removes and visits count members at random, or all if there are fewer.
 func (s *Set) Pop(count int, visit func(name []byte)) {
-	all, edit := count >= s.Len(), s.value.BulkEdit()
+	all, edit := count >= s.Len(), s.value.BulkEdit(count, s.Len())
 	for name := range s.Sample(count) {
 		if visit(name); !all {
 			s.Remove(name)

@@ -7,10 +7,15 @@ import "math"
 func (c *Consumer) ReadNew(limit int, noAck bool, now int64) Span {
 	g := c.group
 	span := g.stream.After(g.LastID).Limit(limit)
-	for e := range span.Entries() {
-		g.advance(e.ID)
+	left := span.Len()
+	for key := range g.stream.entries.AscendHeads(span.from) {
+		if left--; left < 0 {
+			break
+		}
+		id := decodeID(key)
+		g.advance(id)
 		if !noAck {
-			c.Own(Pending{ID: e.ID, DeliveredAt: now, Deliveries: 1})
+			c.Own(Pending{ID: id, DeliveredAt: now, Deliveries: 1})
 			c.ActiveAt = now
 		}
 	}
@@ -34,21 +39,21 @@ func (c *Consumer) ReadHistory(after ID, limit int, now int64) (ids []ID) {
 
 // ClaimIdle takes over up to limit entries that were delivered at least minIdle
 // milliseconds ago, the longest idle first, and returns them as they were. If
-// it finds none, nextAt is when one will be due, or zero if none will.
+// it finds none, nextAt is when one may be due, or zero if none will.
 func (c *Consumer) ClaimIdle(minIdle int64, limit int, now int64) (claimed []Pending, nextAt int64) {
 	g := c.group
-	for p := range g.PendingByTime() {
+	for key, value := range g.byTime.Ascend(0) {
 		if len(claimed) == limit {
 			break
 		}
-		if !g.stream.Has(p.ID) {
-			continue
-		}
-		if now-p.DeliveredAt < minIdle {
-			nextAt = p.DeliveredAt + min(minIdle, math.MaxInt64-p.DeliveredAt)
+		if deliveredAt := timeOfKey(key); now-deliveredAt < minIdle {
+			nextAt = deliveredAt + min(minIdle, math.MaxInt64-deliveredAt)
 			break
 		}
-		claimed = append(claimed, p)
+		if id := decodeID(value); g.stream.Has(id) {
+			p, _ := g.Pending(id)
+			claimed = append(claimed, p)
+		}
 	}
 	for _, p := range claimed {
 		c.Own(p.Redelivered(now))

@@ -78,6 +78,9 @@ func (s *Stream) Get(id ID) (Entry, bool) {
 
 // Has reports whether the entry of an ID exists.
 func (s *Stream) Has(id ID) bool {
+	if id.Less(s.firstID) {
+		return false
+	}
 	_, found := s.entries.Rank(s.idKey(id))
 	return found
 }
@@ -100,7 +103,17 @@ func (s *Stream) rankAfter(id ID) int {
 	return s.rank(next)
 }
 
-func (s *Stream) at(rank int) Entry { return decodeEntry(s.entries.At(rank)) }
+// idAt and nodeAt do not read the entry's fields, which may be long.
+func (s *Stream) idAt(rank int) ID {
+	key, _ := s.entries.HeadAt(rank)
+	return decodeID(key)
+}
+
+func (s *Stream) nodeAt(rank int) uint64 {
+	_, head := s.entries.HeadAt(rank)
+	d := decoder(head)
+	return d.number()
+}
 
 // Len returns the number of entries.
 func (sp Span) Len() int { return sp.to - sp.from }

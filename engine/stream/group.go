@@ -231,7 +231,7 @@ func (g *Group) Join(name []byte, now int64) (c Consumer, created bool) {
 // number.
 func (c *Consumer) Delete() (pending int) {
 	g := c.group
-	edit := g.stream.v.BulkEdit()
+	edit := g.stream.v.BulkEdit(c.PendingLen(), max(g.PendingLen(), g.stream.Len()))
 	for p := range c.walkPending(ID{}) {
 		g.Ack(p.ID)
 		edit.Step()

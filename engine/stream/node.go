@@ -1,5 +1,7 @@
 package stream
 
+import "sort"
+
 // node describes the newest node of a stream.
 //
 // Redis keeps entries in nodes of stream-node-max-entries or
@@ -41,7 +43,7 @@ func (s *Stream) Nodes() int {
 	if s.Len() == 0 {
 		return 0
 	}
-	return min(int(s.tail.number-s.at(0).node)+1, s.Len())
+	return min(int(s.tail.number-s.nodeAt(0))+1, s.Len())
 }
 
 // nodeStart returns the rank at which the node of a rank begins, or Len for a
@@ -50,24 +52,18 @@ func (s *Stream) nodeStart(rank int) int {
 	if rank >= s.Len() {
 		return s.Len()
 	}
-	number := s.at(rank).node
-	if number == s.at(0).node {
+	number := s.nodeAt(rank)
+	if number == s.nodeAt(0) {
 		return 0
 	}
-	for key, value := range s.entries.Descend(rank - 1) {
-		if decodeEntry(key, value).node != number {
-			break
-		}
-		rank--
-	}
-	return rank
+	return sort.Search(rank, func(i int) bool { return s.nodeAt(i) == number })
 }
 
 // nodeLen returns the number of entries from a rank to the end of its node.
 func (s *Stream) nodeLen(rank int) (n int) {
-	number := s.at(rank).node
-	for key, value := range s.entries.Ascend(rank) {
-		if decodeEntry(key, value).node != number {
+	number := s.nodeAt(rank)
+	for _, head := range s.entries.AscendHeads(rank) {
+		if d := decoder(head); d.number() != number {
 			break
 		}
 		n++

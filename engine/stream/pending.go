@@ -64,6 +64,12 @@ func (p Pending) appendTimeKey(dst []byte) []byte {
 	return appendNumber(appendNumber(dst, uint64(p.DeliveredAt)), p.turn)
 }
 
+// timeOfKey returns the delivery time in what appendTimeKey made.
+func timeOfKey(key []byte) int64 {
+	d := decoder(key[1:])
+	return d.int()
+}
+
 // PendingLen returns the number of pending entries.
 func (g *Group) PendingLen() int { return g.byID.Len() }
 

@@ -59,7 +59,12 @@ var (
 	ledgerKey        = []byte{tagLedger}
 )
 
-var pool = sync.Pool{New: func() any { return &Stream{value: make([]byte, 0, engine.MaxRowBytes/4)} }}
+const scratchBytes = engine.MaxRowBytes / 4
+
+// OpenBytes is about the most memory that an open stream takes.
+const OpenBytes = scratchBytes + 4<<10
+
+var pool = sync.Pool{New: func() any { return &Stream{value: make([]byte, 0, scratchBytes)} }}
 
 // Open returns the stream in v, which is new if v does not exist.
 func Open(v *engine.Value) *Stream {
@@ -123,7 +128,7 @@ func (s *Stream) NewestID() ID {
 	if s.Len() == 0 {
 		return ID{}
 	}
-	return s.at(s.Len() - 1).ID
+	return s.idAt(s.Len() - 1)
 }
 
 // Proposal is what a client says about the ID of a new entry. The zero Proposal

@@ -216,3 +216,20 @@ func FuzzParseID(f *testing.F) {
 		}
 	})
 }
+
+func TestClaimStopsAtTheFirstEntryNotIdle(t *testing.T) {
+	edit(enginetest.Open(t), func(s *Stream, g *Group) {
+		add(s, 3)
+		c := join(g, "c")
+		c.ReadNew(2, false, 1000)
+		c.ReadNew(1, false, 2000)
+		s.Trim(Trim{MaxLen: 1})
+		// Only a walk past the two trimmed entries would come to 2500.
+		if claimed, nextAt := c.ClaimIdle(500, 10, 1100); len(claimed) != 0 || nextAt != 1500 {
+			t.Errorf("claimed %v, with the next at %d; want none, and 1500", claimed, nextAt)
+		}
+		if claimed, _ := c.ClaimIdle(500, 10, 2500); len(claimed) != 1 || claimed[0].ID.Ms != 3 {
+			t.Errorf("claimed %v, want the entry that was not trimmed", claimed)
+		}
+	})
+}

@@ -89,10 +89,10 @@ func (s *Stream) noteRemoval(from int) {
 		return
 	}
 	if from == 0 {
-		s.firstID = s.at(0).ID
+		s.firstID = s.idAt(0)
 	}
 	if from == s.Len() {
-		if last := s.at(from - 1).node; last != s.tail.number {
+		if last := s.nodeAt(from - 1); last != s.tail.number {
 			s.tail = node{number: last}
 		}
 	}
@@ -127,7 +127,7 @@ func (s *Stream) Trim(t Trim) int {
 	case cut <= 0:
 		return 0
 	case t.Refs == OnlyAcked && s.groups > 0:
-		return s.trimAcked(t)
+		return s.trimAcked(t, cut)
 	case t.Approximate && t.Refs == KeepRefs:
 		cut = s.nodeStart(cut)
 	}
@@ -138,7 +138,7 @@ func (s *Stream) Trim(t Trim) int {
 		return 0
 	}
 	if t.Refs == DeleteRefs {
-		s.ackThrough(s.at(cut - 1).ID)
+		s.ackOldest(cut)
 	}
 	s.removeOldest(cut)
 	return cut
@@ -156,7 +156,7 @@ func (s *Stream) removeOldest(n int) {
 		s.rebuild(n)
 		return
 	}
-	for edit := s.v.BulkEdit(); n > 0; n -= stepEntries {
+	for edit := s.v.BulkEdit(n, s.Len()); n > 0; n -= stepEntries {
 		s.remove(0, min(n, stepEntries))
 		edit.Step()
 	}
@@ -180,9 +180,9 @@ func (s *Stream) rebuild(n int) {
 	s.noteRemoval(0)
 }
 
-// ackThrough acknowledges, in every group, the entries up to last.
-func (s *Stream) ackThrough(last ID) {
-	edit := s.v.BulkEdit()
+// ackOldest acknowledges the n oldest entries in every group.
+func (s *Stream) ackOldest(n int) {
+	last, edit := s.idAt(n-1), s.v.BulkEdit(n, s.Len())
 	for g := range s.Groups() {
 		before := g.PendingLen()
 		for p := range g.walkPending(s.firstID) {
@@ -202,14 +202,14 @@ func (s *Stream) ackThrough(last ID) {
 
 // trimAcked trims around the entries that are still referenced. Like Redis, it
 // ends with the first node whose removal would overshoot MaxLen.
-func (s *Stream) trimAcked(t Trim) (removed int) {
+func (s *Stream) trimAcked(t Trim, most int) (removed int) {
 	readByAll := MaxID
 	for g := range s.Groups() {
 		if g.LastID.Less(readByAll) {
 			readByAll = g.LastID
 		}
 	}
-	edit := s.v.BulkEdit()
+	edit := s.v.BulkEdit(min(most, cmp.Or(t.Limit, most)), s.Len())
 	for rank := 0; rank < s.Len(); {
 		size := s.nodeLen(rank)
 		if t.Limit > 0 && removed+size > t.Limit {
@@ -217,7 +217,7 @@ func (s *Stream) trimAcked(t Trim) (removed int) {
 		}
 		lastNode := !t.ByID && s.Len()-size < t.MaxLen
 		for range size {
-			id := s.at(rank).ID
+			id := s.idAt(rank)
 			switch {
 			case readByAll.Less(id), t.ByID && !id.Less(t.MinID), !t.ByID && s.Len() <= t.MaxLen:
 				return removed

@@ -104,6 +104,34 @@ func (t *Tree) At(rank int) (key, value []byte) {
 	return t.load(e.key(leaf)), t.load(e.value(leaf))
 }
 
+// HeadAt is At for a caller that needs no more of the value than its first
+// [ValueHeadBytes]. It does not read a long value.
+func (t *Tree) HeadAt(rank int) (key, head []byte) {
+	t.seekRank(rank, t.count)
+	e, leaf := t.current()
+	return t.load(e.key(leaf)), e.value(leaf).head()
+}
+
+// Index resolves a Redis index, which counts from the end if it is negative, and
+// reports whether that is the rank of an entry.
+func (t *Tree) Index(index int64) (rank int, ok bool) {
+	if index < 0 {
+		index += int64(t.count)
+	}
+	return int(index), 0 <= index && index < int64(t.count)
+}
+
+// Clamp resolves an inclusive range of Redis indexes into the ranks [from, to).
+func (t *Tree) Clamp(start, stop int64) (from, to int) {
+	from, _ = t.Index(start)
+	last, _ := t.Index(stop)
+	from, to = max(from, 0), min(last, t.count-1)+1
+	if from >= to {
+		return 0, 0
+	}
+	return from, to
+}
+
 // From iterates upwards from the first key at or above key.
 func (t *Tree) From(key []byte) iter.Seq2[[]byte, []byte] {
 	rank, _ := t.seekKey(key)
@@ -111,10 +139,15 @@ func (t *Tree) From(key []byte) iter.Seq2[[]byte, []byte] {
 }
 
 // Ascend iterates upwards from the entry of a rank, if there is one.
-func (t *Tree) Ascend(rank int) iter.Seq2[[]byte, []byte] {
+func (t *Tree) Ascend(rank int) iter.Seq2[[]byte, []byte] { return t.upwards(rank, true) }
+
+// AscendHeads is to Ascend as HeadAt is to At.
+func (t *Tree) AscendHeads(rank int) iter.Seq2[[]byte, []byte] { return t.upwards(rank, false) }
+
+func (t *Tree) upwards(rank int, whole bool) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		if 0 <= rank && rank < t.count {
-			t.ascend(t.root, t.height, rank, yield)
+			t.ascend(t.root, t.height, rank, whole, yield)
 		}
 	}
 }
@@ -128,15 +161,19 @@ func (t *Tree) Descend(rank int) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-func (t *Tree) ascend(page []byte, level, rank int, yield func(key, value []byte) bool) bool {
+func (t *Tree) ascend(page []byte, level, rank int, whole bool, yield func(key, value []byte) bool) bool {
 	at, rank := findRank(page, level, rank)
 	for at < len(page) {
 		e := entryAt(page, at)
 		if level == 0 {
-			if !yield(t.load(e.key(page)), t.load(e.value(page))) {
+			value := e.value(page)
+			if !whole {
+				value = field{data: value.head()}
+			}
+			if !yield(t.load(e.key(page)), t.load(value)) {
 				return false
 			}
-		} else if !t.ascend(t.read(e.child(page)), level-1, rank, yield) {
+		} else if !t.ascend(t.read(e.child(page)), level-1, rank, whole, yield) {
 			return false
 		}
 		at, rank = e.end, 0

@@ -3,6 +3,7 @@ package tree
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 )
 
 // A key or value too long for a page is spilled: it lies in consecutive rows of
@@ -10,8 +11,12 @@ import (
 //
 //	reference: first row (8 bytes) | length (4 bytes) | head
 //
-// The head is the start of a key, which settles most comparisons without a
-// read; a value has none. Each reference, a separator's too, owns its rows.
+// The head is the start of the bytes. A key's settles most comparisons without a
+// read, and a value's has room for the owner's own header. Each reference, a
+// separator's too, owns its rows.
+
+// ValueHeadBytes is how much of a value is at hand however long it is.
+const ValueHeadBytes = 12
 
 const (
 	chunkBytes     = 32 << 10
@@ -20,7 +25,15 @@ const (
 )
 
 func (f field) reference() (firstRow uint64, length int, head []byte) {
-	return binary.BigEndian.Uint64(f.data), int(binary.BigEndian.Uint32(f.data[8:])), f.data[referenceBytes:]
+	return binary.BigEndian.Uint64(f.data), int(binary.BigEndian.Uint32(f.data[8:])), f.head()
+}
+
+// head returns as much of the start of f as takes no read.
+func (f field) head() []byte {
+	if f.spilled {
+		return f.data[referenceBytes:]
+	}
+	return f.data
 }
 
 func chunksIn(length int) uint64 { return uint64((length + chunkBytes - 1) / chunkBytes) }
@@ -34,8 +47,8 @@ func (t *Tree) newField(data []byte, headBytes int) field {
 	ref = binary.BigEndian.AppendUint64(ref, t.nextRow)
 	ref = binary.BigEndian.AppendUint32(ref, uint32(len(data)))
 	ref = append(ref, data[:min(headBytes, len(data))]...)
-	for ; len(data) > 0; data = data[min(chunkBytes, len(data)):] {
-		t.write(t.allocate(), data[:min(chunkBytes, len(data))])
+	for chunk := range slices.Chunk(data, chunkBytes) {
+		t.write(t.allocate(), chunk)
 	}
 	t.spilled++
 	return field{ref, true}
@@ -54,11 +67,11 @@ func (t *Tree) loadSpilled(f field) []byte {
 	if length <= chunkBytes {
 		return t.read(first)
 	}
-	chunks := make([][]byte, 0, 8)
+	data := make([]byte, 0, length)
 	for i := range chunksIn(length) {
-		chunks = append(chunks, t.read(first+i))
+		data = append(data, t.read(first+i)...)
 	}
-	return bytes.Join(chunks, nil)
+	return data
 }
 
 // release frees the rows of f, if it has any.

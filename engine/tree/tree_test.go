@@ -316,3 +316,18 @@ func BenchmarkRank(b *testing.B) {
 		tr.Rank(key)
 	}
 }
+
+func TestHeadsReadNoLongValue(t *testing.T) {
+	rows := newRows()
+	tr := Open(rows, nil, nil, Options{})
+	long := bytes.Repeat([]byte("0123456789"), chunkBytes)
+	tr.Put(number(0), long)
+	tr.Put(number(1), []byte("short"))
+	want := []pair{{number(0), long[:ValueHeadBytes]}, {number(1), []byte("short")}}
+	rows.reads = 0
+	mustYield(t, tr.AscendHeads(0), want)
+	if !want[0].is(tr.HeadAt(0)) || rows.reads != 0 {
+		t.Errorf("the head is wrong, or took %d reads", rows.reads)
+	}
+	mustCheck(t, tr, rows)
+}

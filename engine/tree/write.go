@@ -62,7 +62,7 @@ func (t *Tree) insert(rank int, key, value []byte) {
 	case 0:
 		grows = atStart
 	}
-	t.entries = appendEntry(t.entries[:0], t.newField(key, keyHeadBytes), t.newField(value, 0))
+	t.entries = appendEntry(t.entries[:0], t.newField(key, keyHeadBytes), t.newField(value, ValueHeadBytes))
 	t.splice(0, t.path[0].at, t.path[0].at)
 	t.propagate(0, 1, grows)
 }
@@ -70,7 +70,7 @@ func (t *Tree) insert(rank int, key, value []byte) {
 // replace sets the value of the entry that t.path points at.
 func (t *Tree) replace(value []byte) {
 	e, leaf := t.current()
-	t.entries = appendEntry(t.entries[:0], e.key(leaf), t.newField(value, 0))
+	t.entries = appendEntry(t.entries[:0], e.key(leaf), t.newField(value, ValueHeadBytes))
 	t.release(e.value(leaf))
 	t.splice(0, t.path[0].at, e.end)
 	t.propagate(0, 0, inMiddle)

@@ -37,7 +37,7 @@ func check(v *engine.Value) error {
 	case owned > 0:
 		return errors.New("a small sorted set has pages")
 	}
-	if err := s.checkMembers(); err != nil {
+	if err := errors.Join(s.checkMembers(), s.checkTable()); err != nil {
 		return err
 	}
 	stored := 0
@@ -46,6 +46,25 @@ func check(v *engine.Value) error {
 	}
 	if stored != owned {
 		return fmt.Errorf("the sorted set accounts for %d rows, and has %d", owned, stored)
+	}
+	return nil
+}
+
+// checkTable makes sure that a scan finds every member of a large set.
+func (s *Set) checkTable() error {
+	if !s.large {
+		return nil
+	}
+	rows, err := s.byName.Check()
+	if err != nil {
+		return err
+	}
+	nameBytes := 0
+	for name := range s.byName.All() {
+		nameBytes += len(name)
+	}
+	if rows != s.Len() || nameBytes != s.nameBytes {
+		return fmt.Errorf("a scan finds %d names of %d bytes, but the sorted set counts %d of %d", rows, nameBytes, s.Len(), s.nameBytes)
 	}
 	return nil
 }

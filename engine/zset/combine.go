@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sort"
 
 	"cairn/encoding"
 	"cairn/engine"
@@ -146,13 +147,9 @@ func common(inputs []Input, how Aggregate) iter.Seq2[[]byte, float64] {
 // Difference returns the members of the first input that are in no other, with
 // their scores. It reorders the others.
 func Difference(txn *engine.Txn, inputs []Input) *Result {
-	// Each other input costs its own size or the first's, whichever is less:
-	// the small ones are gathered into one, and the rest are asked by name.
 	first, others := inputs[0], inputs[1:]
 	smallestFirst(others)
-	small, _ := slices.BinarySearchFunc(others, first.Len()/4, func(in Input, size int) int {
-		return cmp.Compare(in.Len(), size)
-	})
+	small := sort.Search(len(others), func(i int) bool { return !set.WorthGathering(others[i].Len(), first.Len()) })
 	gathered := Union(txn, others[:small], Min)
 
 	r := newResult(txn)

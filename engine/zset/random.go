@@ -3,6 +3,8 @@ package zset
 import (
 	"iter"
 	"math/rand/v2"
+
+	"cairn/engine/members"
 )
 
 // maxRemembered is the most ranks that Sample keeps in memory.
@@ -30,7 +32,7 @@ func (s *Set) Draw(count int) iter.Seq[int] {
 // equally likely.
 func (s *Set) Sample(count int) iter.Seq[int] {
 	if count == s.Len() || count > maxRemembered {
-		return selectionSample(count, s.Len())
+		return members.Select(ranksDownFrom(s.Len()-1), count, s.Len())
 	}
 	return floydSample(count, s.Len())
 }
@@ -51,16 +53,9 @@ func floydSample(count, size int) iter.Seq[int] {
 	}
 }
 
-// selectionSample takes no memory, and a random number for every rank.
-func selectionSample(count, size int) iter.Seq[int] {
+func ranksDownFrom(top int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for rank, wanted := size-1, count; wanted > 0; rank-- {
-			if rand.IntN(rank+1) >= wanted {
-				continue
-			}
-			if wanted--; !yield(rank) {
-				return
-			}
+		for rank := top; rank >= 0 && yield(rank); rank-- {
 		}
 	}
 }

@@ -36,17 +36,8 @@ func (p Span) Limit(offset, count int64, reverse bool) Span {
 // ByRank returns the span from start to stop inclusive, counted from the top if
 // reverse. A negative rank counts from the other end.
 func (s *Set) ByRank(start, stop int64, reverse bool) Span {
-	n := int64(s.Len())
-	if start < 0 {
-		start = max(start+n, 0)
-	}
-	if stop < 0 {
-		stop += n
-	}
-	if stop = min(stop, n-1); start > stop {
-		return Span{}
-	}
-	return Span{0, s.Len()}.Limit(start, stop-start+1, reverse)
+	from, to := s.order.Clamp(start, stop)
+	return Span{0, s.Len()}.Limit(int64(from), int64(to-from), reverse)
 }
 
 // End returns the span of the count lowest members, or highest.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"cairn/engine"
+	"cairn/engine/members"
 )
 
 // ErrNaN says that an increment would add infinities of opposite signs.
@@ -79,6 +80,9 @@ func (s *Set) insert(name []byte, score float64) {
 	if s.order.RootBytes()+len(name) > engine.MaxRowBytes {
 		s.enlarge()
 	}
+	if s.large {
+		s.nameBytes += len(name)
+	}
 	s.store(name, score)
 }
 
@@ -90,7 +94,7 @@ func (s *Set) move(name []byte, from, to float64) {
 func (s *Set) store(name []byte, score float64) {
 	var mark []byte
 	if s.large {
-		s.byName().Put(name, s.rowOf(score))
+		s.byName.Put(name, s.rowOf(score))
 		if score == 0 && math.Signbit(score) {
 			mark = negativeZero
 		}
@@ -107,13 +111,20 @@ func (s *Set) unlink(name []byte, score float64) {
 	s.changed = true
 }
 
+// forget takes a member of a large set out of the table.
+func (s *Set) forget(name []byte) {
+	s.byName.Delete(name)
+	s.nameBytes -= len(name)
+}
+
 // enlarge gives the set the large form. Its leaf splits at the next write.
 func (s *Set) enlarge() {
 	if s.large {
 		return
 	}
 	for name, score := range s.All() {
-		s.byName().Put(name, s.rowOf(score))
+		s.byName.Put(name, s.rowOf(score))
+		s.nameBytes += len(name)
 	}
 	header := s.order.AppendHeader(nil)
 	s.order.Close()
@@ -128,7 +139,7 @@ func (s *Set) Remove(name []byte) bool {
 		return false
 	}
 	if s.large {
-		s.byName().Delete(name)
+		s.forget(name)
 	}
 	s.unlink(name, score)
 	return true
@@ -151,17 +162,27 @@ func (s *Set) RemoveRange(span Span) {
 	case span.Len() > copyCost*(s.Len()-span.Len()):
 		s.rebuildWithout(span)
 	default:
-		edit := s.value.BulkEdit()
+		edit := s.value.BulkEdit(span.Len(), s.Len())
 		for left := span.Len(); left > 0; left -= stepMembers {
 			step := Span{span.From, span.From + min(left, stepMembers)}
 			for name := range s.Range(step, false) {
-				s.byName().Delete(name)
+				s.forget(name)
 				edit.Step()
 			}
 			s.order.DeleteRange(step.From, step.To)
 		}
 	}
 	s.changed = true
+}
+
+// tidy keeps scans of a large set quick under churn. It renews the set from the
+// tree, so that a queue, which never scans, does not read its tombstones for that.
+func (s *Set) tidy() {
+	const rowsPerInsert = 4 // a by-name row, a leaf and its ancestors
+	if s.byName.Worn(s.Len(), s.nameBytes, rowsPerInsert) {
+		s.rebuildWithout(Span{})
+	}
+	s.byName.RaiseFloor()
 }
 
 // rebuildWithout copies the members outside a span to new rows, and leaves the
@@ -173,6 +194,7 @@ func (s *Set) rebuildWithout(span Span) {
 	kept.Copy(s, Span{0, span.From}, false)
 	kept.Copy(s, Span{span.To, s.Len()}, false)
 	s.value.Replace(kept.value)
+	s.byName, s.nameBytes = members.Table{Value: s.value}, kept.nameBytes
 	s.order.Close()
 	s.openTree(kept.order.AppendHeader(nil))
 }

@@ -16,14 +16,14 @@ import (
 
 // Set is an open sorted set. Its members are the keys of a counted tree:
 //
-//	body:  form | tree header
+//	body:  form | if large: state of the table, bytes of all names (uvarint) | tree header
 //	key:   score (8 bytes that sort as the scores do) | name
 //	value: empty, or one byte if the score is -0, which sorts as 0
 //
 // In the small form the tree is one leaf in the body, and a name is found by
 // reading through it. The large form keeps the tree's pages in rows, beside a
-// row for each member from its name to its score. As in Redis, a set never
-// returns to the small form, and only the large form keeps the sign of a zero.
+// [members.Table] from each name to its score. As in Redis, a set never returns
+// to the small form, and only the large form keeps the sign of a zero.
 //
 // Changes reach the value with Save. A name that a method returns is valid
 // until the next change, and a set must not be changed while it is iterated.
@@ -33,6 +33,10 @@ type Set struct {
 	large   bool
 	changed bool
 	key     []byte // scratch space for tree keys and by-name rows
+
+	// These are for the large form.
+	byName    members.Table
+	nameBytes int
 }
 
 const (
@@ -66,10 +70,15 @@ func New(txn *engine.Txn) *Set { return Of(txn.NewValue(encoding.ZSet)) }
 // Of returns the set in a value of the sorted set type.
 func Of(v *engine.Value) *Set {
 	s := pool.Get().(*Set)
-	*s = Set{value: v, key: s.key}
+	*s = Set{value: v, key: s.key, byName: members.Table{Value: v}}
 	header := v.Body()
 	if len(header) > 0 {
 		s.large, header = header[0] == formLarge, header[1:]
+	}
+	if s.large {
+		s.byName, header = members.OpenTable(v, header)
+		nameBytes, n := binary.Uvarint(header)
+		s.nameBytes, header = int(nameBytes), header[n:]
 	}
 	s.openTree(header)
 	return s
@@ -97,13 +106,15 @@ func (s *Set) Save() {
 	case !s.changed:
 	case s.Len() == 0:
 		s.value.Clear()
+		s.byName = members.Table{Value: s.value}
+	case s.large:
+		s.tidy()
+		body := s.value.Txn().Alloc(1 + members.MaxTableStateBytes + binary.MaxVarintLen64 + s.order.MaxHeaderBytes())
+		body = binary.AppendUvarint(s.byName.AppendState(append(body, formLarge)), uint64(s.nameBytes))
+		s.value.Adopt(s.order.AppendHeader(body))
 	default:
-		form := byte(formSmall)
-		if s.large {
-			form = formLarge
-		}
 		body := s.value.Txn().Alloc(1 + s.order.MaxHeaderBytes())
-		s.value.Adopt(s.order.AppendHeader(append(body, form)))
+		s.value.Adopt(s.order.AppendHeader(append(body, formSmall)))
 	}
 	s.changed = false
 }
@@ -114,6 +125,9 @@ func (s *Set) Value() *engine.Value {
 	s.Save()
 	return s.value
 }
+
+// Txn returns the transaction that the set belongs to.
+func (s *Set) Txn() *engine.Txn { return s.value.Txn() }
 
 // Len returns the number of members.
 func (s *Set) Len() int { return s.order.Len() }
@@ -127,7 +141,7 @@ func (s *Set) Score(name []byte) (score float64, ok bool) {
 		_, score, ok = s.search(name)
 		return score, ok
 	}
-	row, ok := s.byName().Get(name)
+	row, ok := s.byName.Get(name)
 	if !ok {
 		return 0, false
 	}
@@ -167,7 +181,7 @@ func (s *Set) All() iter.Seq2[[]byte, float64] { return s.Range(Span{0, s.Len()}
 // and returns the cursor of the rest, or 0. A small set ends in one call.
 func (s *Set) Scan(cursor uint64, visit func(name []byte, score float64) (more bool)) (next uint64) {
 	if s.large {
-		return s.byName().ScanWhile(cursor, func(name, row []byte) bool { return visit(name, s.scoreOfRow(row)) })
+		return s.byName.Scan(cursor, func(name, row []byte) bool { return visit(name, s.scoreOfRow(row)) })
 	}
 	for name, score := range s.All() {
 		if members.Ahead(s.value, cursor, name) {
@@ -176,8 +190,6 @@ func (s *Set) Scan(cursor uint64, visit func(name []byte, score float64) (more b
 	}
 	return 0
 }
-
-func (s *Set) byName() members.Table { return members.Table{Value: s.value} }
 
 // rowOf returns the by-name row for a score, valid until the next key is made.
 func (s *Set) rowOf(score float64) []byte {

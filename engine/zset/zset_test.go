@@ -184,9 +184,9 @@ func TestSample(t *testing.T) {
 
 func TestCheckFindsDisagreement(t *testing.T) {
 	for name, damage := range map[string]func(*Set){
-		"lost row":    func(s *Set) { s.byName().Delete([]byte("7")) },
-		"orphan row":  func(s *Set) { s.byName().Put([]byte("x"), s.rowOf(1)) },
-		"other score": func(s *Set) { s.byName().Put([]byte("7"), s.rowOf(1)) },
+		"lost row":    func(s *Set) { s.byName.Delete([]byte("7")) },
+		"orphan row":  func(s *Set) { s.byName.Put([]byte("x"), s.rowOf(1)) },
+		"other score": func(s *Set) { s.byName.Put([]byte("7"), s.rowOf(1)) },
 	} {
 		enginetest.Open(t).Do(func(txn *engine.Txn) {
 			s := New(txn)
@@ -197,5 +197,32 @@ func TestCheckFindsDisagreement(t *testing.T) {
 				t.Errorf("%s: the audit found nothing", name)
 			}
 		})
+	}
+}
+
+func TestChurnRenewsRows(t *testing.T) {
+	const size, rounds, perRound = 200, 130, 100
+	store, renewals := enginetest.Open(t), 0
+	name := func(i int) []byte { return fmt.Append(nil, i) }
+	for round := range rounds {
+		store.Do(func(txn *engine.Txn) {
+			s := mustOpen(t, txn, "z")
+			for i := round * perRound; i < (round+1)*perRound; i++ {
+				if s.Put(name(i), float64(i)); s.Len() > size {
+					s.RemoveRange(Span{0, 1})
+				}
+			}
+			order := s.order.AppendHeader(nil)
+			if s.Save(); !bytes.Equal(order, s.order.AppendHeader(nil)) {
+				renewals++
+			}
+			if first, _ := s.At(0); !bytes.Equal(first, name(max((round+1)*perRound-size, 0))) {
+				t.Fatalf("round %d: the first member is %s", round, first)
+			}
+		})
+	}
+	// That is one for about twenty times the set's size in removals.
+	if renewals != 2 {
+		t.Errorf("the set was renewed %d times, want 2", renewals)
 	}
 }

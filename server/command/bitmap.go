@@ -157,21 +157,20 @@ var bitOps = map[string]str.BitOp{
 	"not": str.Not, "diff": str.Diff, "diff1": str.Diff1, "andor": str.AndOr,
 }
 
-func bitOp(c *Call) (err error) {
+func bitOp(c *Call) error {
 	op, known := bitOps[string(c.Word(1))]
-	sources := make([]str.String, len(c.Args)-3)
+	names := c.Args[3:]
 	switch {
 	case !known:
 		return ErrSyntax
-	case op == str.Not && len(sources) != 1:
+	case op == str.Not && len(names) != 1:
 		return Error("ERR BITOP NOT must be called with a single source key.")
-	case (op == str.Diff || op == str.Diff1 || op == str.AndOr) && len(sources) < 2:
+	case (op == str.Diff || op == str.Diff1 || op == str.AndOr) && len(names) < 2:
 		return Errorf("BITOP %s must be called with at least two source keys.", bytes.ToUpper(c.Args[1]))
 	}
-	for i := range sources {
-		if sources[i], err = str.Open(c.Read(3 + i)); err != nil {
-			return err
-		}
+	sources, err := engine.ReadEach(c.Txn, c.DB, names, str.Open)
+	if err != nil {
+		return err
 	}
 	result, target := str.Combine(c.Txn, op, sources), c.Key(2)
 	length := str.Of(result).Len()

@@ -183,11 +183,7 @@ func replyFieldValue(c *Call, h *hash.Hash, f *hash.Field) {
 		c.Reply.BulkOrNull(h.Value(f), f.Found)
 		return
 	}
-	c.Reply.BeginBulk(int64(f.Size))
-	for chunk := range h.Chunks(f) {
-		c.Reply.Raw(chunk)
-	}
-	c.Reply.EndBulk()
+	replyPieces(c, int64(f.Size), h.Chunks(f))
 }
 
 func hget(c *Call) error {

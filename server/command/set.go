@@ -219,15 +219,10 @@ func sscan(c *Call) error {
 }
 
 func readSets(c *Call, keys [][]byte) ([]*set.Set, error) {
-	sets := make([]*set.Set, len(keys))
-	for i, name := range keys {
-		s, err := set.Open(c.Txn.Read(c.DB, name))
-		if err != nil {
-			return nil, err
-		}
-		sets[i] = &s
-	}
-	return sets, nil
+	return engine.ReadEach(c.Txn, c.DB, keys, func(k *engine.Key) (*set.Set, error) {
+		s, err := set.Open(k)
+		return &s, err
+	})
 }
 
 // setOperation yields what several sets combine to.

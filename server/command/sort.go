@@ -1,16 +1,13 @@
 package command
 
 import (
-	"bytes"
 	"iter"
 	"math"
 
 	"cairn/encoding"
 	"cairn/engine"
-	"cairn/engine/hash"
 	"cairn/engine/list"
 	"cairn/engine/set"
-	"cairn/engine/str"
 	"cairn/engine/zset"
 )
 
@@ -112,26 +109,39 @@ func sortKey(c *Call) error {
 	n *= max(len(s.get), 1)
 	if s.storeAt == 0 {
 		c.Reply.Array(n)
-		s.emit(c, items, c.Reply.BulkOrNull)
+		for value := range s.output(c, items) {
+			value.reply(c)
+		}
 		return nil
 	}
 	v := c.Txn.NewValue(encoding.List)
 	result := list.Open(v)
 	defer result.Close()
-	s.emit(c, items, func(item []byte, _ bool) { result.Push(list.Right, item) })
+	for value := range s.output(c, items) {
+		if limit := c.Txn.SortBytes(); value.size > limit {
+			return Errorf("SORT cannot store an item longer than its limit of %d MiB", limit>>20)
+		}
+		result.Push(list.Right, value.whole())
+	}
 	result.Save()
 	publishResult(c.Key(s.storeAt), v, engine.ClassList, "sortstore")
 	c.Reply.Count(n)
 	return nil
 }
 
-func (s *sortOptions) emit(c *Call, items iter.Seq[[]byte], write func(item []byte, found bool)) {
-	for item := range items {
-		if len(s.get) == 0 {
-			write(item, true)
-		}
-		for i := range s.get {
-			write(s.get[i].lookup(c, item))
+// output yields what GET selects for each item.
+func (s *sortOptions) output(c *Call, items iter.Seq[[]byte]) iter.Seq[sortValue] {
+	patterns := s.get
+	if len(patterns) == 0 {
+		patterns = []sortPattern{{self: true}}
+	}
+	return func(yield func(sortValue) bool) {
+		for item := range items {
+			for i := range patterns {
+				if !yield(patterns[i].lookup(c, item)) {
+					return
+				}
+			}
 		}
 	}
 }
@@ -172,40 +182,4 @@ func openSortSource(k *engine.Key) (size int, walk sortWalk, err error) {
 			}
 		}
 	}, err
-}
-
-// sortPattern names a string, or a field of a hash, for each item:
-// prefix*suffix or prefix*suffix->field. A lone # is the item itself.
-type sortPattern struct {
-	self, starred         bool
-	prefix, suffix, field []byte
-}
-
-func takeSortPattern(o *Options) (p sortPattern) {
-	text, _ := o.Next()
-	p.self = string(text) == "#"
-	p.prefix, p.suffix, p.starred = bytes.Cut(text, []byte("*"))
-	if suffix, field, _ := bytes.Cut(p.suffix, []byte("->")); len(field) > 0 {
-		p.suffix, p.field = suffix, field
-	}
-	return p
-}
-
-// lookup takes a key of another type for a missing one.
-func (p *sortPattern) lookup(c *Call, item []byte) (value []byte, found bool) {
-	if p.self {
-		return item, true
-	}
-	if !p.starred {
-		return nil, false
-	}
-	name := c.Txn.Alloc(len(p.prefix) + len(item) + len(p.suffix))
-	switch k := c.Txn.Read(c.DB, append(append(append(name, p.prefix...), item...), p.suffix...)); {
-	case p.field == nil && k.Type() == encoding.String:
-		return str.Of(&k.Value).Bytes(), true
-	case p.field != nil && k.Type() == encoding.Hash:
-		h := hash.Of(&k.Value)
-		return h.Get(p.field)
-	}
-	return nil, false
 }

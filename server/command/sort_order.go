@@ -7,10 +7,8 @@ import (
 	"slices"
 
 	"cairn/encoding/number"
+	"cairn/engine"
 )
-
-// maxSortBytes bounds what SORT holds in memory.
-const maxSortBytes = 128 << 20
 
 // sortItem is an item with what it is compared by.
 type sortItem struct {
@@ -30,7 +28,7 @@ func (i *sortItem) size() int {
 // be of any size.
 func (s *sortOptions) order(c *Call, items iter.Seq[[]byte], skip, n int) (iter.Seq[[]byte], error) {
 	var held []sortItem
-	wanted, heldBytes, seen := skip+n, 0, 0
+	wanted, limit, heldBytes, seen := skip+n, c.Txn.SortBytes(), 0, 0
 	trim := func() {
 		slices.SortFunc(held, s.compare)
 		for _, item := range held[wanted:] {
@@ -39,19 +37,20 @@ func (s *sortOptions) order(c *Call, items iter.Seq[[]byte], skip, n int) (iter.
 		held = slices.Delete(held, wanted, len(held))
 	}
 	for name := range items {
-		item, err := s.weigh(c, name)
+		item, text, err := s.weigh(c, name)
 		if err != nil {
 			return nil, err
 		}
-		seen++
-		item.sequence = seen
-		held, heldBytes = append(held, item), heldBytes+item.size()
-		if len(held) > 2*wanted+16 {
+		size := item.size() + text.size // known before a long text is read
+		if spare := len(held) - 2*wanted; spare >= 16 || spare >= 0 && heldBytes+size > limit {
 			trim()
 		}
-		if heldBytes > maxSortBytes {
-			return nil, Errorf("SORT would hold more than its limit of %d MiB; ask for fewer items with LIMIT", maxSortBytes>>20)
+		if heldBytes += size; heldBytes > limit {
+			return nil, Errorf("SORT would hold more than its limit of %d MiB; ask for fewer items with LIMIT", limit>>20)
 		}
+		seen++
+		item.text, item.sequence = text.clone(), seen
+		held = append(held, item)
 	}
 	trim()
 	return func(yield func([]byte) bool) {
@@ -64,24 +63,27 @@ func (s *sortOptions) order(c *Call, items iter.Seq[[]byte], skip, n int) (iter.
 }
 
 // weigh gives an item whose BY key is missing the weight 0, or with ALPHA one
-// that comes before every text.
-func (s *sortOptions) weigh(c *Call, name []byte) (item sortItem, err error) {
+// that comes before every text. It leaves the item's text for the caller to read.
+func (s *sortOptions) weigh(c *Call, name []byte) (item sortItem, text sortValue, err error) {
 	item.name = bytes.Clone(name)
-	by, found := item.name, true
+	by := sortValueOf(item.name)
 	if s.by != nil {
-		by, found = s.by.lookup(c, name)
+		by = s.by.lookup(c, name)
 	}
 	switch {
-	case !found:
+	case !by.found:
 	case !s.alpha:
-		var ok bool
-		if item.weight, ok = number.ParseFloat(by); !ok {
+		ok := by.size <= engine.MaxRowBytes
+		if ok {
+			item.weight, ok = number.ParseFloat(by.whole())
+		}
+		if !ok {
 			err = Error("ERR One or more scores can't be converted into double")
 		}
 	case s.by != nil:
-		item.weight, item.text = 1, bytes.Clone(by)
+		item.weight, text = 1, by
 	}
-	return item, err
+	return item, text, err
 }
 
 // compare breaks ties by name, except those between ALPHA weights, which keep

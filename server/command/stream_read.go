@@ -221,6 +221,7 @@ func (r *streamRead) try(c *Call) (served bool, err error) {
 		}
 		if d := r.read(c, s, r.cursors[i]); d.isHistory || len(d.claimed)+d.fresh.Len() > 0 {
 			deliveries = append(deliveries, d)
+			c.Txn.CheckRoom(len(deliveries) * stream.OpenBytes)
 		} else {
 			s.Close()
 		}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"errors"
+	"iter"
 	"math"
 
 	"cairn/encoding"
@@ -34,8 +35,13 @@ func replyString(c *Call, s str.String) {
 }
 
 func replySubstring(c *Call, s str.String, start, end int64) {
-	c.Reply.BeginBulk(end - start)
-	for piece := range s.Pieces(start, end) {
+	replyPieces(c, end-start, s.Pieces(start, end))
+}
+
+// replyPieces writes one string of a known size without holding all of it.
+func replyPieces(c *Call, size int64, pieces iter.Seq[[]byte]) {
+	c.Reply.BeginBulk(size)
+	for piece := range pieces {
 		c.Reply.Raw(piece)
 	}
 	c.Reply.EndBulk()

@@ -89,7 +89,11 @@ func addScored(c *Call, k *engine.Key, pairs []scoredName, opts zset.AddOptions,
 	}
 	defer s.Close()
 	if len(pairs) > 1 {
-		s.Expect(len(pairs), 0)
+		// As in Redis, a change of form alone is no change for WATCH.
+		c.Txn.Silently(func() {
+			s.Expect(len(pairs), 0)
+			s.Save()
+		})
 	}
 	var (
 		tally   [zset.Added + 1]int

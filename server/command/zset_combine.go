@@ -1,6 +1,9 @@
 package command
 
-import "cairn/engine/zset"
+import (
+	"cairn/engine"
+	"cairn/engine/zset"
+)
 
 func init() {
 	read := []KeySpec{CountedKeys(1, RO|Access)}
@@ -85,14 +88,9 @@ func openZSetInputs(c *Call, o *Options) ([]zset.Input, error) {
 	case count > int64(o.Left()):
 		return nil, ErrSyntax
 	}
-	inputs := make([]zset.Input, count)
-	for i := range inputs {
-		if inputs[i], err = zset.OpenInput(c.Read(o.At)); err != nil {
-			return nil, err
-		}
-		o.At++
-	}
-	return inputs, nil
+	names := o.Rest()[:count]
+	o.At += len(names)
+	return engine.ReadEach(c.Txn, c.DB, names, zset.OpenInput)
 }
 
 func parseWeights(o *Options, inputs []zset.Input) (err error) {
