@@ -35,8 +35,6 @@ func (s *Server) addMoving() error {
 	}
 	s.info.Add("Replication", follower.Describe)
 	s.jobs = append(s.jobs, saver.Run, follower.Run)
-	// A write that a pause holds must be judged by the role that the server has after it.
-	s.dispatcher.Guards = append(s.dispatcher.Guards, s.admin.GuardPause)
 	return follower.Install()
 }
 
