@@ -74,9 +74,10 @@ func (p zsetPop) reply(c *Call, key []byte, s *zset.Set, span zset.Span) {
 		c.Reply.Array(span.Len())
 	}
 	for name, score := range s.Range(span, p.highest) {
-		if p.shape == popMany {
+		switch p.shape {
+		case popMany:
 			c.Reply.Pair()
-		} else if p.shape == popKeyPairs {
+		case popKeyPairs:
 			c.Reply.Array(2)
 		}
 		c.Reply.Bulk(name)
@@ -142,5 +143,5 @@ func bzmpop(c *Call) error {
 
 func parseZMPop(c *Call, at int) (zsetPop, error) {
 	p, err := parseMultiPop(c, at, "min", "max")
-	return zsetPop{p.keys, p.side == 1, int64(p.count), popKeyPairs}, err
+	return zsetPop{p.keys, p.side == 1, p.count, popKeyPairs}, err
 }
