@@ -62,7 +62,7 @@ func NewOn(store *engine.Store, live *config.Live, log *slog.Logger) (*Server, e
 	s.stopping, s.shutdown = context.WithCancel(context.Background())
 	// Access control comes after the others, so that it knows every command.
 	for _, step := range []func() error{
-		s.addSettings, s.addMessaging, s.addScripting, s.addAdministration, s.addMoving, s.addAccess, s.addPausing, s.listen, s.listenHTTP,
+		s.addSettings, s.addMessaging, s.addAdministration, s.addScripting, s.addMoving, s.addAccess, s.addPausing, s.listen, s.listenHTTP,
 	} {
 		if err := step(); err != nil {
 			s.closeListeners()
