@@ -94,7 +94,7 @@ func (f *Framer) makeRoom() {
 	case f.filled && (size < readyBufferBytes || len(pending) > size/2):
 		size *= 2
 		if wanted := f.checked + minBufferBytes; f.checked > len(pending) && size > wanted && f.checked > size/2 {
-			size = max(wanted, readyBufferBytes) // no need to overshoot one huge string
+			size = max(wanted, size/8*5) // no need to overshoot one huge string, but grow by a quarter at least
 		}
 	case len(pending) > 0 && !f.filled || f.lent && len(f.buf) < cap(f.buf):
 		return
