@@ -87,15 +87,7 @@ func TestCheckNamesADamagedFile(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			dir := t.TempDir()
 			must(t, os.CopyFS(dir, os.DirFS(backup)))
-			paths, err := filepath.Glob(filepath.Join(dir, "cairn-data", "*."+kind))
-			if must(t, err); len(paths) == 0 {
-				t.Fatal("the backup has no such file")
-			}
-			data, err := os.ReadFile(paths[0])
-			must(t, err)
-			data[len(data)/3] ^= 1
-			must(t, os.WriteFile(paths[0], data, 0o600))
-			number := strings.TrimSuffix(filepath.Base(paths[0]), "."+kind)
+			number := damage(t, dir, kind)
 			if output, err := cairn(t, "check", dir); err == nil || !strings.Contains(output, number) {
 				t.Errorf("cairn check: %v: %s", err, output)
 			}
@@ -113,4 +105,38 @@ func TestCheckRefusesWhatItCannotRead(t *testing.T) {
 	if _, err := os.Stat(missing); !errors.Is(err, os.ErrNotExist) {
 		t.Error("cairn check made a directory")
 	}
+}
+
+func TestDamageIsReportedAndSparesOtherKeys(t *testing.T) {
+	server := start(t)
+	mustRepeat(t, server.Connect(t), 0, 1000, setNoise(1000))
+	must(t, server.Stop())
+	damage(t, server.Dir, "blob")
+	must(t, server.Launch())
+	c, failed := server.Connect(t), 0
+	for i := range 1000 {
+		reply, err := c.Do("GET", key(i))
+		if must(t, err); reply.Kind == wire.Error {
+			failed++
+		} else if reply.Text != noise(i, 1000) {
+			t.Fatalf("%s is %.80s", key(i), reply)
+		}
+	}
+	if counted := info(t, c, "corruptions"); failed == 0 || failed > 100 || counted == 0 {
+		t.Errorf("%d reads failed, and INFO counts %d", failed, counted)
+	}
+}
+
+// damage flips a bit in a data file with the given extension, and returns the file's number.
+func damage(t *testing.T, dir, extension string) string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(dir, "cairn-data", "*."+extension))
+	if must(t, err); len(paths) == 0 {
+		t.Fatal("the store has no such file")
+	}
+	data, err := os.ReadFile(paths[0])
+	must(t, err)
+	data[len(data)/3] ^= 1
+	must(t, os.WriteFile(paths[0], data, 0o600))
+	return strings.TrimSuffix(filepath.Base(paths[0]), "."+extension)
 }

@@ -137,3 +137,11 @@ func expectWritesToResume(t *testing.T, c servers.Client) {
 		return refusal == ""
 	})
 }
+
+func TestQueuedCommandsCountAsInput(t *testing.T) {
+	server := start(t, "--client-query-buffer-limit", "1mb")
+	c := server.Connect(t)
+	_ = server.Connect(t).SendRaw("MULTI\r\n" + strings.Repeat("SET k "+strings.Repeat("x", 50_000)+"\r\n", 60) + "EXEC\r\n")
+	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_query_buffer_limit_disconnections") == 1 })
+	c.Expect("0", "EXISTS", "k")
+}

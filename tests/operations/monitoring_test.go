@@ -138,3 +138,13 @@ func TestErrorsOfScriptsAreCountedOnce(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+// redis-cli --stat takes the first place where a name occurs, even as part of a longer one.
+func TestInfoSuitsRedisCLI(t *testing.T) {
+	text := start(t).Connect(t).Call("INFO").Text
+	for _, name := range []string{"used_memory", "connected_clients", "blocked_clients", "total_commands_processed", "total_connections_received", "loading"} {
+		if _, rest, _ := strings.Cut(text, name); !strings.HasPrefix(rest, ":") {
+			t.Errorf("%s first occurs before %.20q", name, rest)
+		}
+	}
+}
