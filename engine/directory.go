@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -39,12 +40,15 @@ func (s *Store) openDirectory() (err error) {
 	if err := checkFormat(disk, dir); err != nil {
 		return err
 	}
+	if err := checkManifest(disk, dir); err != nil {
+		return err
+	}
 	// On a small disk, logs and compactions must leave most of it to the data.
 	if usage, err := disk.GetDiskUsage(dir); err == nil {
 		s.budget.MemtableBytes = min(s.budget.MemtableBytes, max(int64(usage.TotalBytes)/128, 1<<20))
 	}
 	s.space = newSpaceFS(disk, dir, s.log)
-	s.fs = &walFS{FS: s.space, dir: dir}
+	s.fs = &walFS{FS: &strictFS{FS: s.space, dir: dir, fatal: s.options.Fatal}, dir: dir}
 	if !s.options.ReadOnly {
 		if err := s.fs.recover(s.log); err != nil {
 			return err
@@ -55,24 +59,20 @@ func (s *Store) openDirectory() (err error) {
 	if s.db, err = pebble.Open(dir, options); err != nil {
 		return fmt.Errorf("open %s: %w", dir, err)
 	}
-	if s.options.ReadOnly {
-		return nil
+	if err := s.checkBlobCount(); err != nil || s.options.ReadOnly {
+		return err
 	}
 	return s.SetDurability(s.options.Durability)
 }
 
 func checkFormat(disk vfs.FS, dir string) error {
-	file, err := disk.Open(disk.PathJoin(dir, formatFile))
+	text, err := readSmallFile(disk, dir, formatFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return writeFormat(disk, dir)
 	} else if err != nil {
 		return err
 	}
-	text, err := io.ReadAll(io.LimitReader(file, 64))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	switch version, err := strconv.Atoi(string(bytes.TrimSpace(text))); {
+	switch version, err := strconv.Atoi(strings.TrimSpace(text)); {
 	case err != nil || version < 1:
 		return fmt.Errorf("%s in %s is damaged: it holds %q, not a format version", formatFile, dir, text)
 	case version > encoding.FormatVersion:
@@ -85,6 +85,15 @@ func checkFormat(disk vfs.FS, dir string) error {
 func writeFormat(disk vfs.FS, dir string) error {
 	text := fmt.Appendf(nil, "%d\n", encoding.FormatVersion)
 	return errors.Join(writeFile(disk, dir, formatFile, bytes.NewReader(text)), syncDir(disk, disk.PathDir(dir)))
+}
+
+func readSmallFile(disk vfs.FS, dir, name string) (string, error) {
+	file, err := disk.Open(disk.PathJoin(dir, name))
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.LimitReader(file, 64))
+	return string(text), errors.Join(err, file.Close())
 }
 
 // writeFile replaces a file atomically and durably.
