@@ -50,7 +50,8 @@ func TestFailedReadDuringRecovery(t *testing.T) {
 		var reads atomic.Int64
 		disk := synced(d.crashed)
 		s, err := embedded.Start(engine.Options{Idle: true, FS: errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-			if op.Kind.ReadOrWrite() == errorfs.OpIsRead && reads.Add(1) == nth {
+			// A directory is only opened to be synced, which makes that part of a write.
+			if op.Kind.ReadOrWrite() == errorfs.OpIsRead && op.Kind != errorfs.OpOpenDir && reads.Add(1) == nth {
 				return syscall.EIO
 			}
 			return nil

@@ -5,6 +5,7 @@ package embedded
 import (
 	"context"
 	"errors"
+	"log"
 	"log/slog"
 	"math"
 	"runtime/debug"
@@ -49,6 +50,9 @@ func Start(options engine.Options) (*Server, error) {
 	options.Dir, options.MemoryBytes = Dir, 32<<20
 	if options.Clock == nil {
 		options.Clock = new(Clock).Now
+	}
+	if options.Fatal == nil {
+		options.Fatal = func(err error) { log.Fatal("the server stopped: ", err) }
 	}
 	for {
 		if s, err := start(options); !errors.Is(err, syscall.EADDRINUSE) {
