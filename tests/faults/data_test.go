@@ -63,6 +63,9 @@ func newSample(t *testing.T) *sample {
 				words("SET small%d %s PX 1000000", i, item), words("SET large%d %s", i, noise(random, 600)),
 				words("HSET hash %d %s", i, item), words("RPUSH list %s", item), words("SADD set %s", item),
 				words("ZADD zset %d %s", i, item), words("XADD stream %d-1 f %s", i, item))
+			if i%10 != 0 {
+				continue // a read of a damaged block is slow, because Pebble looks for the flipped bit
+			}
 			d.reads = append(d.reads, words("GET small%d", i), words("EXISTS large%d", i), words("GET large%d", i), words("HGET hash %d", i),
 				words("SISMEMBER set %s", item), words("ZSCORE zset %s", item), words("SET small%d other NX", i))
 		}
