@@ -118,7 +118,7 @@ func duration(dst *time.Duration, unit time.Duration, low, high int) parser {
 	return func(s string) (string, error) {
 		var n int
 		normal, err := integer(&n, low, high)(s)
-		*dst = min(time.Duration(n), math.MaxInt64/unit) * unit
+		*dst = time.Duration(min(n, int(math.MaxInt64/unit))) * unit
 		return normal, err
 	}
 }

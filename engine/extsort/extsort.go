@@ -130,8 +130,9 @@ func (s *Sorter) spill() error {
 		if level == len(s.levels) {
 			s.levels = append(s.levels, nil)
 		}
-		runs := append(s.levels[level], run)
-		if s.levels[level] = runs; len(runs) < fanIn {
+		s.levels[level] = append(s.levels[level], run)
+		runs := s.levels[level]
+		if len(runs) < fanIn {
 			break
 		}
 		s.levels[level] = nil

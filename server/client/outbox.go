@@ -186,11 +186,12 @@ func (o *outbox) overLimit() bool {
 	if o.client.Has(Subscribed | Monitor | Tracking) {
 		limit = limits.PubSub // it receives what it did not ask for
 	}
-	if limit.SoftBytes == 0 || size < limit.SoftBytes {
+	switch {
+	case limit.SoftBytes == 0 || size < limit.SoftBytes:
 		o.softSince = time.Time{}
-	} else if o.softSince.IsZero() {
+	case o.softSince.IsZero():
 		o.softSince = time.Now()
-	} else if time.Since(o.softSince) > limit.SoftFor {
+	case time.Since(o.softSince) > limit.SoftFor:
 		return true
 	}
 	return limit.HardBytes != 0 && size >= limit.HardBytes

@@ -274,8 +274,8 @@ func (s *session) deliver(journal []engine.Change, ticket engine.Ticket) {
 	listening := s.client.Has(listener)
 	long := (s.detached || s.reply.spill != nil) && !s.silenced()
 	replied, published := 0, 0
-	effects := append(s.effects, effect{replyEnd: s.reply.Len(), journalEnd: len(journal)})
-	for i, e := range effects {
+	s.effects = append(s.effects, effect{replyEnd: s.reply.Len(), journalEnd: len(journal)})
+	for i, e := range s.effects {
 		if listening {
 			s.client.HoldPushes(true)
 		}
@@ -283,16 +283,15 @@ func (s *session) deliver(journal []engine.Change, ticket engine.Ticket) {
 		if published = e.journalEnd; e.run != nil {
 			e.run(ticket)
 		}
-		if last := i == len(effects)-1; last && long {
+		if last := i == len(s.effects)-1; last && long {
 			s.reply.sendLong(s.client, ticket)
-		} else if last || listening && !long && effects[i+1].replyEnd > e.replyEnd {
+		} else if last || listening && !long && s.effects[i+1].replyEnd > e.replyEnd {
 			s.send(s.reply.Bytes()[replied:e.replyEnd], ticket)
 			if replied = e.replyEnd; listening {
 				s.client.HoldPushes(false)
 			}
 		}
 	}
-	s.effects = effects
 	if int(s.client.DB.Load()) != s.db {
 		s.client.DB.Store(int32(s.db))
 	}

@@ -16,7 +16,7 @@ import (
 // busy sooner. Shorter ones never touch what scripts share.
 const slowAfter = 20 * time.Millisecond
 
-var errKilled = errors.New("Script killed by user with SCRIPT KILL...") //nolint:revive // Redis's words.
+var errKilled = errors.New("Script killed by user with SCRIPT KILL...")
 
 // A slowRun is a running script as other clients see it.
 type slowRun struct {
