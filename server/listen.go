@@ -147,12 +147,11 @@ func (s *Server) dropIdleClients(ctx context.Context) {
 			return
 		case now := <-tick:
 			timeout := s.config.Load().Timeout
-			if timeout == 0 {
-				continue
-			}
 			for _, c := range s.clients.All() {
-				if !c.Has(client.Blocked|client.Subscribed|client.Monitor) && c.Idle(now) > timeout {
+				if idle := c.Idle(now); timeout != 0 && idle > timeout && !c.Has(client.Blocked|client.Subscribed|client.Monitor) {
 					c.Kill()
+				} else if idle > time.Second {
+					c.Rest()
 				}
 			}
 		}

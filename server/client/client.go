@@ -198,9 +198,22 @@ func (c *Client) Receive() ([]resp.Request, error) {
 		}
 		// If more is on its way, work on it while these replies wait for the disk.
 		c.out.flush(!c.in.Saturated())
-		if err := c.read(); err != nil {
+		err := c.read()
+		if errors.Is(err, os.ErrDeadlineExceeded) && !c.setParked(false, time.Time{}) { // Rest's doing
+			c.in.Release()
+			c.QueryCapacity.Store(0)
+		} else if err != nil {
 			return nil, err
 		}
+	}
+}
+
+// Rest makes an idle client give back an input buffer that has grown.
+func (c *Client) Rest() {
+	c.parking.Lock()
+	defer c.parking.Unlock()
+	if !c.parked && c.QueryCapacity.Load() > resp.MinBufferBytes {
+		_ = c.Conn.SetReadDeadline(longAgo) // if it is closed, the read says so
 	}
 }
 

@@ -37,9 +37,9 @@ const (
 	unauthenticatedArgs  = 10
 	unauthenticatedBytes = 16 << 10
 
-	// A buffer starts small, because most connections are idle, and doubles
+	// MinBufferBytes is small because most connections are idle. A buffer doubles
 	// whenever a read fills it.
-	minBufferBytes   = 1 << 10
+	MinBufferBytes   = 1 << 10
 	readyBufferBytes = 256 << 10
 	keptArgs         = 1024
 )
@@ -71,6 +71,13 @@ func (f *Framer) Buffered() (used, size int) { return len(f.buf) - f.start, cap(
 // Saturated reports whether more input was probably waiting at the last read.
 func (f *Framer) Saturated() bool { return f.filled }
 
+// Release drops the buffer, unless it holds part of a request.
+func (f *Framer) Release() {
+	if f.start == len(f.buf) {
+		*f = Framer{Limits: f.Limits}
+	}
+}
+
 // Fill reads once from r. Requests from the last Next stay valid.
 func (f *Framer) Fill(r io.Reader) (int, error) {
 	if int64(len(f.buf)-f.start) > f.Limits.BufferBytes {
@@ -87,13 +94,13 @@ func (f *Framer) Fill(r io.Reader) (int, error) {
 }
 
 func (f *Framer) makeRoom() {
-	pending, size := f.buf[f.start:], max(cap(f.buf), minBufferBytes)
+	pending, size := f.buf[f.start:], max(cap(f.buf), MinBufferBytes)
 	switch {
 	case len(pending) == 0 && (size > readyBufferBytes || len(f.buf) < size/64):
-		size = max(min(size/4, readyBufferBytes), minBufferBytes)
+		size = max(min(size/4, readyBufferBytes), MinBufferBytes)
 	case f.filled && (size < readyBufferBytes || len(pending) > size/2):
 		size *= 2
-		if wanted := f.checked + minBufferBytes; f.checked > len(pending) && size > wanted && f.checked > size/2 {
+		if wanted := f.checked + MinBufferBytes; f.checked > len(pending) && size > wanted && f.checked > size/2 {
 			size = max(wanted, size/8*5) // no need to overshoot one huge string, but grow by a quarter at least
 		}
 	case len(pending) > 0 && !f.filled || f.lent && len(f.buf) < cap(f.buf):

@@ -145,3 +145,11 @@ func TestQueuedCommandsCountAsInput(t *testing.T) {
 	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_query_buffer_limit_disconnections") == 1 })
 	c.Expect("0", "EXISTS", "k")
 }
+
+func TestIdleClientGivesBackItsBuffer(t *testing.T) {
+	server := start(t)
+	c, idle := server.Connect(t), server.Connect(t)
+	idle.Call("EXISTS", noise(0, 20_000))
+	eventually(t, "the buffer is small", func() bool { return info(t, c, "client_recent_max_input_buffer") <= 1<<10 })
+	idle.Expect("+PONG", "PING")
+}
