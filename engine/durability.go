@@ -106,6 +106,35 @@ func (w *walFS) payDeferred() error {
 type walFile struct {
 	vfs.File
 	fs *walFS
+	// Only Pebble's log writer uses these.
+	written, synced, size int64
+}
+
+// A sync that extends a file must write its metadata too, which doubles its
+// cost. So while syncs are small and frequent, zeros are written ahead of the
+// log. To Pebble they are a torn tail, like the old content of a reused log.
+const smallSyncBytes = 32 << 10
+
+var logPadding [512 << 10]byte
+
+func (f *walFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	f.written += int64(n)
+	return n, err
+}
+
+func (f *walFile) padAhead() {
+	small := f.written-f.synced < smallSyncBytes
+	if f.synced = f.written; !small || f.written < smallSyncBytes || f.written+smallSyncBytes < f.size {
+		return
+	}
+	// Padding is only an aid: if it fails, the log grows as it would have.
+	if info, err := f.Stat(); err == nil {
+		if f.size = info.Size(); f.written+smallSyncBytes >= f.size {
+			n, _ := f.WriteAt(logPadding[:], f.size)
+			f.size += int64(n)
+		}
+	}
 }
 
 func (f *walFile) Sync() error { return f.SyncData() }
@@ -120,6 +149,7 @@ func (f *walFile) SyncData() error {
 	if relaxed {
 		return nil
 	}
+	f.padAhead()
 	return f.File.SyncData()
 }
 

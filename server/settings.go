@@ -2,7 +2,10 @@ package server
 
 import (
 	"log/slog"
+	"os"
+	"runtime"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"cairn/config"
@@ -46,10 +49,20 @@ func StoreLimits(cfg *config.Config) engine.Limits {
 // gcPercent is high because the heap is small and the memory limit bounds it.
 const gcPercent = 400
 
+// widenScheduler runs twice as many threads as there are cores. One that waits
+// in an fsync or a read from disk keeps its turn for a while, and would leave a
+// core idle.
+var widenScheduler = sync.OnceFunc(func() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(2 * runtime.GOMAXPROCS(0))
+	}
+})
+
 // addSettings applies the settings, now and whenever they change.
 func (s *Server) addSettings() error {
 	debug.SetMemoryLimit(s.store.Budget().HeapBytes)
 	debug.SetGCPercent(gcPercent)
+	widenScheduler()
 	s.applyLimits(s.config.Load())
 	s.config.OnChange(func(old, next *config.Config) error {
 		s.applyLimits(next)
