@@ -12,6 +12,8 @@ import (
 // Writes go on meanwhile. On the same filesystem it links the data files
 // instead of copying them. The directory appears only when it is whole.
 func (s *Store) Backup(dir string) error {
+	s.backingUp.RLock()
+	defer s.backingUp.RUnlock()
 	disk, partial := s.options.FS, dir+".partial"
 	if _, err := disk.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(fmt.Errorf("%s exists already", dir), err)

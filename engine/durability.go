@@ -62,6 +62,8 @@ type walFS struct {
 	dir        string
 	durability atomic.Int32
 
+	recycling sync.Mutex // keeps a spent log from being reused while it is emptied
+
 	mu       sync.Mutex
 	deferred *walFile   // the log that is owed a sync
 	syncing  sync.Mutex // keeps that log open while it is synced
@@ -75,6 +77,8 @@ func (w *walFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, e
 }
 
 func (w *walFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	w.recycling.Lock()
+	defer w.recycling.Unlock()
 	file, err := w.FS.ReuseForWrite(old, name, category)
 	return w.wrap(name, file), err
 }

@@ -90,13 +90,15 @@ const memtableCount = 3
 // NewBudget divides total bytes.
 func NewBudget(total int64) Budget {
 	total = max(total, 32<<20)
+	// The program's code, its threads and malloc's waste come off the top.
+	usable := total - min(total/8, 32<<20) - total/32
 	b := Budget{
 		TotalBytes:      total,
 		MemtableBytes:   min(total/16, 32<<20),
-		BlockCacheBytes: total / 4,
-		RowCacheBytes:   total / 4,
+		BlockCacheBytes: usable / 4,
+		RowCacheBytes:   usable / 4,
 		TxnBytes:        min(max(total, 512<<20), 2<<30),
 	}
-	b.HeapBytes = total - memtableCount*b.MemtableBytes - b.BlockCacheBytes - b.RowCacheBytes
+	b.HeapBytes = usable - memtableCount*b.MemtableBytes - b.BlockCacheBytes - b.RowCacheBytes
 	return b
 }

@@ -38,6 +38,7 @@ type Store struct {
 	stripes     [stripeCount]stripe
 	databases   atomic.Pointer[[]*database]
 
+	backingUp sync.RWMutex // a backup copies logs that may since have been flushed
 	ids       idSource
 	recent    recentWrites
 	syncer    *syncer

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/wal"
 
 	"cairn/encoding"
 )
@@ -89,5 +91,26 @@ func (s *Store) Compact(ctx context.Context) error {
 		lower, size = upper, 0
 	}
 	s.deadBytes.Add(-dead)
-	return s.saveDeadBytes()
+	// Twice, because the first flush moves on to a log that is still full.
+	return errors.Join(s.emptySpentLogs(), s.emptySpentLogs(), s.saveDeadBytes())
+}
+
+// emptySpentLogs frees the space of the logs that Pebble keeps for reuse, which
+// would otherwise be most of a store whose data has gone.
+func (s *Store) emptySpentLogs() error {
+	s.backingUp.Lock()
+	defer s.backingUp.Unlock()
+	logs, err := wal.Scan(wal.Dir{FS: s.fs, Dirname: s.options.Dir})
+	if err == nil {
+		err = s.db.Flush() // after which none of them is needed
+	}
+	s.fs.recycling.Lock()
+	defer s.fs.recycling.Unlock()
+	for i := 0; i < len(logs) && err == nil; i++ {
+		_, path := logs[i].SegmentLocation(0)
+		if _, gone := s.fs.Stat(path); gone == nil {
+			err = writeFile(s.options.FS, s.options.Dir, s.fs.PathBase(path), bytes.NewReader(nil))
+		}
+	}
+	return err
 }
