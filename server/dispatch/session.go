@@ -39,12 +39,12 @@ func (d *Dispatcher) newSession(c *client.Client) *session {
 // Serve runs a client's commands until it leaves.
 func (d *Dispatcher) Serve(c *client.Client) {
 	s := d.newSession(c)
-	defer s.close()
 	defer func() {
 		if r := recover(); r != nil {
 			s.logPanic(r)
 		}
 	}()
+	defer s.close()
 	for _, connected := range d.Connected {
 		if err := connected(c); err != nil {
 			s.replyError(err)

@@ -76,7 +76,11 @@ func (h *Hub) Leave(c *client.Client) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for kind, names := range h.subscriptions[c] {
+	own := h.subscriptions[c]
+	if own == nil {
+		return // another goroutine has just ended them
+	}
+	for kind, names := range own {
 		for name := range names {
 			h.change(c, Kind(kind), name, false)
 		}
