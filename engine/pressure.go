@@ -55,11 +55,13 @@ func (s *Store) measurePressure(context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	// The reserve is room to flush every memtable, and for the largest compaction.
-	memtable, tables := s.budget.MemtableBytes, int64(m.Table.Local.LiveSize)
+	// The reserve is room to flush every memtable, and for the largest compaction,
+	// which may take all of level 0 and rewrite the blob files that it refers to.
+	memtable, stored := s.budget.MemtableBytes, int64(m.Table.Local.LiveSize+m.BlobFiles.LiveSize)
+	backlog := m.Levels[0].TablesSize + int64(m.Levels[0].EstimatedReferencesSize)
 	free := int64(usage.AvailBytes)
 	chosen := cmp.Or(p.chosenReserve.Load(), &s.options.ReserveBytes)
-	reserve := cmp.Or(*chosen, (memtableCount+1)*memtable+min(tables, 24*memtable))
+	reserve := cmp.Or(*chosen, (memtableCount+1)*memtable+min(stored, 24*memtable+backlog))
 	p.freeBytes.Store(free)
 	p.reserveBytes.Store(reserve)
 	switch was := p.full.Swap(free < reserve); {
@@ -71,7 +73,7 @@ func (s *Store) measurePressure(context.Context) error {
 	p.exhausted.Store(free+s.space.ballastBytes() < ballastPieceBytes)
 
 	// The ballast covers a restart, which has to flush what is in the log.
-	wanted := 2*ballastPieceBytes + min(memtableCount*memtable, int64(m.WAL.Size)+(tables+int64(m.BlobFiles.LiveSize))/8)
+	wanted := 2*ballastPieceBytes + min(memtableCount*memtable, int64(m.WAL.Size)+stored/8)
 	for s.space.ballastBytes() > 2*wanted {
 		s.space.shrink()
 	}
