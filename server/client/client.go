@@ -38,9 +38,6 @@ const (
 	// RepliesOff drops every reply, and SkipNextReply the next command's.
 	RepliesOff
 	SkipNextReply
-	// RestrictedKeys says that access control limits which keys the client may
-	// read, so it may not use the patterns of SORT.
-	RestrictedKeys
 	// Closing closes the connection once the current reply has been sent.
 	Closing
 )
