@@ -16,7 +16,8 @@ import (
 type conditions struct {
 	memoryMB     int
 	kvrocksSyncs bool
-	cold         bool // table files are kept out of the page cache
+	cold         bool     // table files are kept out of the page cache
+	args         []string // for every server
 }
 
 // program returns a server by name, set up for the conditions. Cairn keeps its defaults,
@@ -49,7 +50,7 @@ func (b *bench) withServer(name string, c conditions, f func(*servers.Server) er
 	if err != nil {
 		return err
 	}
-	server, err := program.Start()
+	server, err := program.With(c.args...).Start()
 	if err != nil {
 		return err
 	}
@@ -113,13 +114,16 @@ func settle(dir string, limit time.Duration) {
 	}
 }
 
-var peakResident = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// peakMemoryMB returns the most memory that a process has held, or 0 on a system without /proc.
-func peakMemoryMB(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if match := peakResident.FindSubmatch(status); match != nil {
-		return float64(length(match[1])) / (1 << 10)
+// procField returns a number from one of a process's files in /proc, or 0 on a system without them.
+func procField(pid int, file, name string) float64 {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	if match := regexp.MustCompile(`(?m)^` + name + `:\s*(\d+)`).FindSubmatch(text); match != nil {
+		return float64(length(match[1]))
 	}
 	return 0
 }
+
+func peakMemoryMB(pid int) float64 { return procField(pid, "status", "VmHWM") / (1 << 10) }
+
+// writtenBytes counts what a process has written to files, even if they were deleted before it reached the disk.
+func writtenBytes(pid int) float64 { return procField(pid, "io", "write_bytes") }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"hash/crc32"
+	"io"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -18,17 +19,21 @@ import (
 type workload struct {
 	name     string
 	commands []string
-	// rounds makes the workload a fill, which visits each key once and then ends. Otherwise it is timed.
+	// rounds makes the workload a fill, which visits the keys in turn and then ends. Otherwise it is timed.
 	rounds      int
 	keys        int
 	zipf        bool
-	valueBytes  int // 100 unless set
-	pipeline    int // commands in flight on a connection: 16 unless set, and at least one round
-	connections int // 50 unless set
+	valueBytes  int          // 100 unless set
+	pipeline    int          // commands in flight on a connection: 16 unless set, and at least one round
+	connections int          // 50 unless set
+	storedBytes int          // of names and values in a round, where bytes written are compared with it
+	dump        string       // what {dump} stands for
+	tls         *tlsEndpoint // where to connect instead of the plain port
 }
 
 // measurement is what a workload achieved on one server.
 type measurement struct {
+	rounds    float64
 	perSecond float64       // commands
 	p99       time.Duration // from sending a pipeline to its last reply
 }
@@ -46,7 +51,7 @@ type load struct {
 }
 
 type client struct {
-	socket *os.File
+	socket io.ReadWriteCloser
 	skimmer
 	turn   uint64
 	sentAt time.Time
@@ -57,13 +62,16 @@ const stride = 2654435761
 
 func newLoad(addr string, w workload) (*load, error) {
 	w.valueBytes, w.pipeline, w.connections = cmp.Or(w.valueBytes, 100), cmp.Or(w.pipeline, 16), cmp.Or(w.connections, 50)
-	w.keys = max(w.keys, w.rounds, 1)
+	w.keys = cmp.Or(w.keys, w.rounds, 1)
 	// Every server gets the same commands, and no workload retraces the keys of the one before it.
 	random := rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(w.name))), 0))
 	l := &load{
 		workload: w, requests: compile(w.commands), buf: make([]byte, 256<<10),
-		round:    round{random: random, valueBytes: w.valueBytes},
+		round:    round{random: random, keys: uint64(w.keys), valueBytes: w.valueBytes, dump: w.dump},
 		zipfKeys: rand.NewZipf(random, 1.01, 1, uint64(w.keys-1)),
+	}
+	if w.tls != nil {
+		addr = w.tls.addr
 	}
 	for range w.connections {
 		socket, err := dial(addr)
@@ -71,7 +79,11 @@ func newLoad(addr string, w workload) (*load, error) {
 			l.close()
 			return nil, err
 		}
-		l.clients = append(l.clients, client{socket: socket})
+		c := client{socket: socket}
+		if w.tls != nil {
+			c.socket = w.tls.client(socket)
+		}
+		l.clients = append(l.clients, c)
 		l.polls = append(l.polls, unix.PollFd{Fd: int32(socket.Fd()), Events: unix.POLLIN})
 	}
 	return l, nil
@@ -140,8 +152,8 @@ func (l *load) run(duration time.Duration) (measurement, error) {
 			}
 		}
 	}
-	commands := float64(l.round.seq-firstRound) * float64(len(l.requests))
-	return measurement{commands / time.Since(start).Seconds(), latencies.quantile(0.99)}, nil
+	rounds := float64(l.round.seq - firstRound)
+	return measurement{rounds, rounds * float64(len(l.requests)) / time.Since(start).Seconds(), latencies.quantile(0.99)}, nil
 }
 
 func (l *load) poll() error {
@@ -158,11 +170,16 @@ func (l *load) poll() error {
 }
 
 func (l *load) receive(c *client) error {
-	n, err := c.socket.Read(l.buf)
-	if err != nil {
-		return err
+	for {
+		n, err := c.socket.Read(l.buf)
+		if err != nil {
+			return err
+		}
+		// TLS reads ahead, and poll cannot see what it holds.
+		if err := c.feed(l.buf[:n]); err != nil || l.tls == nil || c.done() {
+			return err
+		}
 	}
-	return c.feed(l.buf[:n])
 }
 
 func (l *load) send(i int, now time.Time) error {

@@ -18,13 +18,13 @@ import (
 )
 
 type bench struct {
-	suites, servers, cairnArgs      []string
-	workloads                       *regexp.Regexp
-	duration, churnTime, expiryTime time.Duration
-	scale                           float64
-	memoryMB, coldMemoryMB          int
-	kvrocksWorkers                  int
-	svgPath                         string
+	suites, servers, cairnArgs         []string
+	workloads                          *regexp.Regexp
+	duration, churnTime, expiryTime    time.Duration
+	scale                              float64
+	memoryMB, coldMemoryMB, coldDataMB int
+	kvrocksWorkers                     int
+	svgPath                            string
 
 	cairn       servers.Program
 	comparisons []comparison
@@ -39,7 +39,7 @@ func main() {
 
 func parseFlags() *bench {
 	b := &bench{workloads: regexp.MustCompile("")}
-	suites := flag.String("suites", "core", "any of core, types, scripts, cache, unpipelined, fsync, cold, scaling, churn, expiry")
+	suites := flag.String("suites", "core", "any of core, types, scripts, cache, unpipelined, fsync, cold, edges, scaling, churn, expiry")
 	names := flag.String("servers", "cairn,kvrocks,redis", "the servers; the first is compared with the others")
 	cairnArgs := flag.String("cairn-args", "", "more arguments for Cairn")
 	flag.TextVar(b.workloads, "workloads", regexp.MustCompile(""), "run only the workloads that match this `regexp`")
@@ -49,6 +49,7 @@ func parseFlags() *bench {
 	flag.Float64Var(&b.scale, "scale", 1, "a factor for the number of keys and members")
 	flag.IntVar(&b.memoryMB, "memory", 1024, "the memory budget of Cairn and Kvrocks in `MB`")
 	flag.IntVar(&b.coldMemoryMB, "cold-memory", 256, "their budget in the cold suite, in `MB`")
+	flag.IntVar(&b.coldDataMB, "cold-data", 0, "the names and values that the cold suite stores, in `MB` (default ten times its budget)")
 	flag.IntVar(&b.kvrocksWorkers, "kvrocks-workers", runtime.NumCPU(), "Kvrocks's worker threads")
 	flag.StringVar(&b.cairn.Path, "cairn", "", "a Cairn `binary` to run instead of building one")
 	flag.StringVar(&b.svgPath, "svg", "", "draw a chart into this `file`")

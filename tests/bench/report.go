@@ -34,12 +34,24 @@ func (c comparison) print() {
 	for _, name := range c.servers[1:] {
 		header = append(header, "vs "+name)
 	}
-	rows := [][]string{append(header, "p99 ms", "disk MB", "peak RAM MB")}
+	details := []detail{
+		{"p99 ms", "%.1f", func(r result) float64 { return r.p99.Seconds() * 1000 }},
+		{"CPU µs", "%.1f", func(r result) float64 { return r.cpu.Seconds() * 1e6 }},
+		{"disk MB", "%.0f", func(r result) float64 { return r.diskMB }},
+		{"peak RAM MB", "%.0f", func(r result) float64 { return r.memoryMB }},
+	}
+	if c.cold {
+		details = append(details, detail{"written / stored", "%.1f", func(r result) float64 { return r.writtenPerByte }})
+	}
+	for _, d := range details {
+		header = append(header, d.heading)
+	}
+	rows := [][]string{header}
 
 	logSums, lowest := make([]float64, len(c.servers)), make([]float64, len(c.servers))
 	for w, first := range c.results[0] {
 		row := []string{first.workload}
-		var ratios, p99s, disks, memories []string
+		var ratios []string
 		for s := range c.servers {
 			r := c.results[s][w]
 			ratio := first.perSecond / r.perSecond
@@ -47,17 +59,36 @@ func (c comparison) print() {
 				lowest[s] = ratio
 			}
 			row, ratios = append(row, rate(r.perSecond)), append(ratios, times(ratio))
-			p99s = append(p99s, fmt.Sprintf("%.1f", r.p99.Seconds()*1000))
-			disks, memories = append(disks, fmt.Sprintf("%.0f", r.diskMB)), append(memories, fmt.Sprintf("%.0f", r.memoryMB))
 		}
 		row = append(row, ratios[1:]...)
-		rows = append(rows, append(row, strings.Join(p99s, " / "), strings.Join(disks, " / "), strings.Join(memories, " / ")))
+		for _, d := range details {
+			row = append(row, c.cell(d, w))
+		}
+		rows = append(rows, row)
 	}
 	printTable(fmt.Sprintf("%s: commands a second, with %d MB of memory", c.title, c.memoryMB), rows)
 	for s := 1; s < len(c.servers); s++ {
 		mean := math.Exp(logSums[s] / float64(len(c.results[0])))
 		fmt.Printf("- %s against %s: geometric mean %s, lowest %s\n", c.label(0), c.label(s), times(mean), times(lowest[s]))
 	}
+}
+
+// detail is a column that has a figure for each server.
+type detail struct {
+	heading, format string
+	of              func(result) float64
+}
+
+// cell is empty where the figure does not apply to a workload.
+func (c comparison) cell(d detail, workload int) string {
+	if d.of(c.results[0][workload]) == 0 {
+		return ""
+	}
+	var figures []string
+	for _, results := range c.results {
+		figures = append(figures, fmt.Sprintf(d.format, d.of(results[workload])))
+	}
+	return strings.Join(figures, " / ")
 }
 
 // printTable writes an aligned Markdown table whose first row is its header.

@@ -13,33 +13,45 @@ import (
 //	{key}    a number below the workload's key count, the same for all of a round's commands
 //	{seq}    the number of the round, counted over all connections
 //	{turn}   the number of the round on this connection, from 1
+//	{pass}   how many times a fill has been through all its keys
 //	{conn}   the number of the connection
 //	{1000}   a random number below 1000
 //	{value}  a value of the workload's size
+//	{dump}   the workload's serialized value
 type request []argument
 
 // argument is text, followed by a number if there is one, and then by more text.
 type argument struct {
 	before, after string
 	number        func(*round) uint64
-	isValue       bool
+	text          func(*round) string // stands for the whole argument
 }
 
 // round is what the placeholders of one pass over a workload's commands stand for.
 type round struct {
 	key, seq, turn, conn uint64
+	keys                 uint64
 	random               *rand.Rand
 	valueBytes           int
+	dump                 string
 }
 
-var placeholder = regexp.MustCompile(`^(.*)\{(key|seq|turn|conn|value|\d+)\}(.*)$`)
+func (r *round) value() string {
+	start := r.random.IntN(len(corpus) - r.valueBytes)
+	return corpus[start : start+r.valueBytes]
+}
 
-// compile parses commands. An underscore in a word stands for a space.
+var placeholder = regexp.MustCompile(`^(.*)\{(key|seq|turn|pass|conn|value|dump|\d+)\}(.*)$`)
+
+// compile parses commands. An underscore in an argument stands for a space.
 func compile(commands []string) []request {
 	requests := make([]request, len(commands))
 	for i, command := range commands {
 		for word := range strings.FieldsSeq(command) {
-			requests[i] = append(requests[i], compileArgument(strings.ReplaceAll(word, "_", " ")))
+			if len(requests[i]) > 0 {
+				word = strings.ReplaceAll(word, "_", " ")
+			}
+			requests[i] = append(requests[i], compileArgument(word))
 		}
 	}
 	return requests
@@ -53,7 +65,11 @@ func compileArgument(word string) argument {
 	arg := argument{before: parts[1], after: parts[3]}
 	switch parts[2] {
 	case "value":
-		arg.isValue = true
+		arg.text = (*round).value
+	case "dump":
+		arg.text = func(r *round) string { return r.dump }
+	case "pass":
+		arg.number = func(r *round) uint64 { return r.seq / r.keys }
 	case "key":
 		arg.number = func(r *round) uint64 { return r.key }
 	case "seq":
@@ -73,10 +89,9 @@ func (q request) appendTo(buf []byte, r *round) []byte {
 	buf = appendHeader(buf, '*', len(q))
 	for i := range q {
 		switch arg := &q[i]; {
-		case arg.isValue:
-			start := r.random.IntN(len(corpus) - r.valueBytes)
-			buf = append(appendHeader(buf, '$', r.valueBytes), corpus[start:start+r.valueBytes]...)
-			buf = append(buf, "\r\n"...)
+		case arg.text != nil:
+			text := arg.text(r)
+			buf = append(append(appendHeader(buf, '$', len(text)), text...), "\r\n"...)
 		case arg.number != nil:
 			var scratch [20]byte
 			digits := strconv.AppendUint(scratch[:0], arg.number(r), 10)
@@ -95,7 +110,7 @@ func appendHeader(buf []byte, kind byte, n int) []byte {
 
 // corpus is what values are cut from: JSON with recurring names and random contents,
 // which compresses to about half, as stored documents do.
-var corpus = func() []byte {
+var corpus = func() string {
 	const size, alphabet = 8 << 20, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 	names := strings.Fields(`session_token customer_reference shipping_address_id last_seen_device created_by_request`)
 	random := rand.New(rand.NewPCG(1, 1))
@@ -107,5 +122,5 @@ var corpus = func() []byte {
 		}
 		text = append(text, `",`...)
 	}
-	return text
+	return string(text)
 }()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -26,10 +27,13 @@ func (b *bench) runSuite(name string) error {
 	case "fsync":
 		return b.compare("Writes, every server with fsync", conditions{memoryMB: b.memoryMB, kvrocksSyncs: true}, c.writes())
 	case "cold":
-		if !canDropPageCache {
+		if !onLinux {
 			return errors.New("the cold suite needs Linux")
 		}
-		return b.compare("Data ten times the memory budget", conditions{memoryMB: b.coldMemoryMB, cold: true}, c.cold(b.coldMemoryMB<<20))
+		dataMB := c.size(cmp.Or(b.coldDataMB, 10*b.coldMemoryMB))
+		return b.compare(fmt.Sprint(dataMB, " MB of data on disk"), conditions{memoryMB: b.coldMemoryMB, cold: true}, cold(dataMB<<20))
+	case "edges":
+		return b.edges(usual, c)
 	case "scaling":
 		return b.eachServer(func(server string) error { return b.scaling(server, usual, c.size(100_000)) })
 	case "churn":
@@ -54,6 +58,8 @@ func (b *bench) eachServer(f func(name string) error) error {
 type result struct {
 	workload string
 	measurement
+	cpu              time.Duration // the server's, for each command
+	writtenPerByte   float64       // bytes written to files for each byte stored, or 0 if the workload does not say
 	diskMB, memoryMB float64
 }
 
@@ -70,16 +76,19 @@ func (b *bench) play(name string, c conditions, s scenario) (results []result, e
 			if !isFill && !b.selects(w) {
 				continue
 			}
-			m, err := b.measure(server, w)
+			r, err := b.measure(server, w)
 			if err != nil {
 				return fmt.Errorf("%s: %w", w.commands[0], err)
 			}
 			if isFill {
+				written := writtenBytes(server.Pid())
 				settle(server.Dir, 4*b.duration)
+				r.chargeWrites(w, writtenBytes(server.Pid())-written)
 			}
 			if b.selects(w) {
-				fmt.Fprintf(os.Stderr, "%-8s %-40s %s/s\n", name, w.name, rate(m.perSecond))
-				results = append(results, result{w.name, m, diskMB(server.Dir), peakMemoryMB(server.Pid())})
+				fmt.Fprintf(os.Stderr, "%-8s %-40s %s/s\n", name, w.name, rate(r.perSecond))
+				r.diskMB, r.memoryMB = diskMB(server.Dir), peakMemoryMB(server.Pid())
+				results = append(results, r)
 			}
 		}
 		return nil
@@ -87,18 +96,32 @@ func (b *bench) play(name string, c conditions, s scenario) (results []result, e
 	return results, err
 }
 
-func (b *bench) measure(server *servers.Server, w workload) (measurement, error) {
+func (b *bench) measure(server *servers.Server, w workload) (result, error) {
 	l, err := newLoad(server.Addr, w)
 	if err != nil {
-		return measurement{}, err
+		return result{}, err
 	}
 	defer l.close()
 	if w.rounds == 0 {
 		if _, err := l.run(b.duration / 4); err != nil { // warms the caches
-			return measurement{}, err
+			return result{}, err
 		}
 	}
-	return l.run(b.duration)
+	cpu, written := cpuTime(server.Pid()), writtenBytes(server.Pid())
+	m, err := l.run(b.duration)
+	if err != nil {
+		return result{}, err
+	}
+	r := result{workload: w.name, measurement: m}
+	r.cpu = (cpuTime(server.Pid()) - cpu) / time.Duration(int(m.rounds)*len(w.commands))
+	r.chargeWrites(w, writtenBytes(server.Pid())-written)
+	return r, nil
+}
+
+func (r *result) chargeWrites(w workload, written float64) {
+	if w.storedBytes > 0 {
+		r.writtenPerByte += written / (r.rounds * float64(w.storedBytes))
+	}
 }
 
 // compare runs each scenario on each server in turn, so that a slow spell of the machine hits all alike.

@@ -124,18 +124,18 @@ func (c catalog) writes() []scenario {
 	return scenarios
 }
 
-// cold holds ten times the memory budget in keys and values.
-func (c catalog) cold(memoryBytes int) []scenario {
+// cold holds a number of bytes in names and values.
+func cold(dataBytes int) []scenario {
 	const keyBytes, fields = 12, 8
 	build := func(label string, valueBytes, perKey int, write, read, overwrite string) scenario {
-		keys := c.size(10 * memoryBytes / (valueBytes + keyBytes) / perKey)
+		keys := max(1, dataBytes/(valueBytes+keyBytes)/perKey)
 		sized := func(name, command string) workload {
 			return workload{name: label + " " + name, keys: keys, valueBytes: valueBytes, commands: commands(command)}
 		}
-		load, zipf := sized("fill", write), sized("Zipf reads", read)
+		load, uniform, zipf, again := sized("fill", write), sized("uniform reads", read), sized("Zipf reads", read), sized("overwrite", overwrite)
 		load.rounds, zipf.zipf = keys, true
-		uniform := sized("uniform reads", read)
-		return scenario{[]workload{load}, []workload{uniform, unpipelined(uniform), zipf, sized("overwrite", overwrite)}}
+		load.storedBytes, again.storedBytes = perKey*(valueBytes+keyBytes), valueBytes+keyBytes
+		return scenario{[]workload{load}, []workload{uniform, unpipelined(uniform), zipf, again}}
 	}
 	const set, get = "SET key:{key} {value}", "GET key:{key}"
 	wholeHash := "HSET user:{key}"
@@ -194,4 +194,30 @@ func collections(n int) []scenario {
 		}},
 		alone(single("SETBIT", fmt.Sprintf("SETBIT b {%d} 1", n*bitsPerMember)), fill(n, fmt.Sprintf("SETBIT b {%d} 1", n*bitsPerMember))),
 	}
+}
+
+// clients varies who is asking.
+func (c catalog) clients(endpoint *tlsEndpoint) []scenario {
+	c.scale /= 5 // the number of keys is not what is being tried
+	s := scenario{fills: []workload{fill(c.keys(), c.set().commands...)}}
+	for _, variant := range []workload{
+		{name: "one client, unpipelined", connections: 1, pipeline: 1},
+		{name: "1,000 clients, unpipelined", connections: 1000, pipeline: 1},
+		{name: "TLS", tls: endpoint},
+	} {
+		for _, w := range []workload{c.get(), c.set()} {
+			w.name, w.connections, w.pipeline, w.tls = w.name+", "+variant.name, variant.connections, variant.pipeline, variant.tls
+			s.workloads = append(s.workloads, w)
+		}
+	}
+	return []scenario{s}
+}
+
+// repeated joins copies of text, in which # counts from 0.
+func repeated(text string, copies int) string {
+	var all strings.Builder
+	for i := range copies {
+		all.WriteString(strings.ReplaceAll(text, "#", fmt.Sprint(i)))
+	}
+	return all.String()
 }

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package main
-
-const canDropPageCache = false
-
-func dropFromPageCache(string) {}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package main
+
+import "time"
+
+const onLinux = false
+
+func dropFromPageCache(string) {}
+
+func cpuTime(int) time.Duration { return 0 }
