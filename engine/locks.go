@@ -42,6 +42,7 @@ type stripe struct {
 type lockSet struct {
 	mode, nextMode Mode
 	locked         bool
+	sweeping       bool // for the sweeper, which cannot wait for itself
 	conflicts      int
 	stripes        []uint16
 	held           int // how many of stripes are locked
@@ -62,7 +63,7 @@ func (l *lockSet) reset() {
 	for _, index := range l.stripes {
 		l.member[index/64] = 0
 	}
-	l.stripes, l.conflicts, l.nextMode = l.stripes[:0], 0, Shared
+	l.stripes, l.conflicts, l.nextMode, l.sweeping = l.stripes[:0], 0, Shared, false
 }
 
 func (s *Store) stripeOf(name []byte) uint16 { return uint16(s.seed.Hash(name) >> 32 % stripeCount) }
@@ -92,7 +93,14 @@ func (t *Txn) Lock(mode Mode) {
 		}
 		l.held = len(l.stripes)
 	}
-	t.now, t.databases, t.limits = s.Now(), *s.databases.Load(), s.limits.Load()
+	now, held := s.tick()
+	if held && l.mode != Shared && !l.sweeping && s.awaitsSweep() {
+		t.unlock()
+		s.catchUp()
+		t.Lock(mode)
+		return
+	}
+	t.now, t.databases, t.limits = now, *s.databases.Load(), s.limits.Load()
 	t.classes, t.keepsExpired = Class(s.classes.Load()), s.keepsExpired()
 }
 

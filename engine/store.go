@@ -43,6 +43,8 @@ type Store struct {
 	recent    recentWrites
 	syncer    *syncer
 	deadlines *ttlindex.Index
+	sweeper   sweeper
+	latest    atomic.Int64 // the latest time of any transaction; see tick
 	garbage   *ttlindex.Floor
 	deadBytes atomic.Int64 // deleted since the last vacuum
 	txns      sync.Pool
@@ -123,6 +125,7 @@ func newStore(options Options) *Store {
 		log:     log,
 		garbage: ttlindex.NewFloor(encoding.PrefixGarbage),
 	}
+	s.sweeper.store = s
 	s.SetLimits(DefaultLimits())
 	return s
 }

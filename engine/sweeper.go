@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"cairn/ttlindex"
 )
@@ -23,32 +24,57 @@ var errKeepExpired = errors.New("expired keys are being kept")
 // Sweep removes the expired keys and fields that the deadline index knows of.
 // The store calls it by itself unless it is idle.
 func (s *Store) Sweep(ctx context.Context) (err error) {
-	w := sweeper{store: s}
 	for busy := true; busy && err == nil && ctx.Err() == nil && !s.sweepPaused.Load() && !s.keepsExpired(); {
-		// Keys with much to remove take turns with the rest of the index.
-		again := w.unfinished
-		w.unfinished = nil
-		if err = w.sweepAll(again); err != nil {
-			w.unfinished = again
-		} else if busy = len(w.unfinished) > 0; len(w.unfinished) < sweepEntries {
-			var n int
-			n, err = s.deadlines.Sweep(s.Now(), sweepEntries, w.sweepAll)
-			busy = busy || n > 0
-		}
-	}
-	for _, entry := range w.unfinished {
-		s.deadlines.Committed(entry.At)
-	}
-	if errors.Is(err, errKeepExpired) {
-		return nil
+		busy, err = s.sweeper.round()
 	}
 	return err
 }
 
 type sweeper struct {
 	store *Store
+	mu    sync.Mutex
 	// unfinished holds entries that the index has moved past but are still due.
 	unfinished []ttlindex.Entry
+}
+
+// round does a bounded share of the work, and reports whether there may be more.
+func (w *sweeper) round() (busy bool, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now, held := w.store.tick()
+	// Keys with much to remove take turns with the rest of the index.
+	again := w.unfinished
+	w.unfinished = nil
+	if err = w.sweepAll(again); err != nil {
+		w.unfinished = again
+	} else if busy = len(w.unfinished) > 0; len(w.unfinished) < sweepEntries {
+		var n int
+		n, err = w.store.deadlines.Sweep(now, sweepEntries, w.sweepAll)
+		busy = busy || n > 0
+	}
+	if errors.Is(err, errKeepExpired) {
+		return false, nil
+	}
+	if held && !busy && err == nil {
+		return w.endHold()
+	}
+	return busy, err
+}
+
+// endHold lets transactions follow a clock that has stepped back, unless one
+// that began before the step has filed something that is due.
+func (w *sweeper) endHold() (busy bool, err error) {
+	s := w.store
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	n, err := s.deadlines.Sweep(s.latest.Load(), sweepEntries, func(due []ttlindex.Entry) error {
+		w.unfinished = due
+		return nil
+	})
+	if n == 0 && err == nil {
+		s.latest.Store(0)
+	}
+	return n > 0, err
 }
 
 func (w *sweeper) sweepAll(due []ttlindex.Entry) error {
@@ -69,7 +95,10 @@ func (w *sweeper) sweepSome(due []ttlindex.Entry) (handled int, err error) {
 		names[i] = entry.Name
 	}
 	before := len(w.unfinished)
-	_, err = w.store.Update(Exclusive, names, func(t *Txn) error {
+	txn := w.store.Begin()
+	defer txn.End()
+	txn.locks.sweeping = true
+	_, err = txn.update(Exclusive, names, func(t *Txn) error {
 		if w.unfinished = w.unfinished[:before]; !t.RemovesExpired() {
 			return errKeepExpired
 		}

@@ -155,6 +155,10 @@ func (t *Txn) check(err error) {
 func (s *Store) Update(mode Mode, names [][]byte, work func(*Txn) error) (Ticket, error) {
 	t := s.Begin()
 	defer t.End()
+	return t.update(mode, names, work)
+}
+
+func (t *Txn) update(mode Mode, names [][]byte, work func(*Txn) error) (Ticket, error) {
 	for _, name := range names {
 		t.Declare(name)
 	}
@@ -171,7 +175,7 @@ func (s *Store) Update(mode Mode, names [][]byte, work func(*Txn) error) (Ticket
 		if err != nil {
 			return 0, err
 		}
-		if observe := s.observer.Load(); observe != nil && len(t.journal) > 0 {
+		if observe := t.store.observer.Load(); observe != nil && len(t.journal) > 0 {
 			(*observe)(t.journal, t.ticket)
 		}
 		return t.ticket, nil

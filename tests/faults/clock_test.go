@@ -9,47 +9,87 @@ import (
 
 	"cairn/engine"
 	"cairn/tests/internal/embedded"
+	"cairn/tests/internal/servers"
 )
+
+// startWithClock serves a store whose sweeper runs only when it is called.
+func startWithClock(t *testing.T) (*embedded.Server, *embedded.Clock) {
+	clock := new(embedded.Clock)
+	return embedded.MustStart(t, engine.Options{FS: vfs.NewMem(), Clock: clock.Now, Idle: true}), clock
+}
 
 func TestWhatHasExpiredStaysExpired(t *testing.T) {
 	const withKey, withField = "PEXPIRE h 100", "HPEXPIRE h 100 FIELDS 1 timed"
-	for _, c := range []struct {
-		expire, look, seen string
-		// onlyHides says that the command leaves the removal to the sweeper.
-		onlyHides bool
-	}{
-		{withKey, "EXISTS h", "0", false},
-		{withKey, "PTTL h", "-2", false},
-		{withKey, "HGET h timed", "nil", false},
-		{withKey, "KEYS *", "[]", true},
-		{withKey, "SCAN 0", `["0" []]`, true},
-		{withKey, "RANDOMKEY", "nil", true},
-		{withField, "HGET h timed", "nil", true},
-		{withField, "HKEYS h", `["kept"]`, true},
-		{withField, "HPTTL h FIELDS 1 timed", "[-2]", true},
+	for _, c := range []struct{ expire, look, seen string }{
+		{withKey, "EXISTS h", "0"},
+		{withKey, "PTTL h", "-2"},
+		{withKey, "HGET h timed", "nil"},
+		{withKey, "KEYS *", "[]"},
+		{withKey, "SCAN 0", `["0" []]`},
+		{withKey, "RANDOMKEY", "nil"},
+		{withField, "HGET h timed", "nil"},
+		{withField, "HLEN h", "1"},
+		{withField, "HKEYS h", `["kept"]`},
+		{withField, "HPTTL h FIELDS 1 timed", "[-2]"},
 	} {
 		t.Run(c.expire+", "+c.look, func(t *testing.T) {
-			var clock embedded.Clock
-			s := embedded.MustStart(t, engine.Options{FS: vfs.NewMem(), Clock: clock.Now, Idle: true})
+			s, clock := startWithClock(t)
 			defer s.Finish(t)
 			conn := s.Connect(t)
 			pipeline(t, conn, words("HSET h timed 1 kept 2"), words("%s", c.expire))
 			clock.Advance(time.Second)
 			conn.Expect(c.seen, words("%s", c.look)...)
-			if c.onlyHides {
-				if err := s.Store.Sweep(t.Context()); err != nil {
-					t.Fatal(err)
-				}
-			}
 			clock.Advance(-time.Hour)
+			conn.Expect(c.seen, words("%s", c.look)...)
+
+			// A new deadline counts from the clock, and lies before the old one.
+			conn.Call("SET", "new", "v", "PX", "500")
+			conn.Expect(fmt.Sprint(clock.Now().UnixMilli()+500), "PEXPIRETIME", "new")
 			conn.Expect("nil", "HGET", "h", "timed")
+			clock.Advance(501 * time.Millisecond)
+			conn.Expect("nil", "GET", "new")
 		})
 	}
 }
 
+func TestStepBackOverABacklog(t *testing.T) {
+	const count = 5000 // more than one round of the sweeper takes
+	s, clock := startWithClock(t)
+	defer s.Finish(t)
+	c, load := s.Connect(t), [][]string{words("HSET h kept v")}
+	for i := range count {
+		load = append(load, words("SET key%d v PX 100", i), words("HSETEX h PX 100 FIELDS 1 f%d v", i))
+	}
+	pipeline(t, c, load...)
+	clock.Advance(time.Second)
+	c.Expect("1", "HLEN", "h")
+
+	// During a pause nothing may be removed, and readers are not held up.
+	c.Call("CLIENT", "PAUSE", "600000", "WRITE")
+	clock.Advance(-time.Hour)
+	pipeline(t, c, words("MULTI"), words("KEYS *"), words("EXEC"))
+	c.Expect(`["h"]`, "KEYS", "*")
+	c.Expect(fmt.Sprint(count+1), "DBSIZE")
+	c.Call("CLIENT", "UNPAUSE")
+
+	writers := make([]servers.Client, 4)
+	for i := range writers {
+		writers[i] = s.Connect(t)
+		if err := writers[i].Send(words("HSETEX h PX 500 FIELDS 1 new%d v", i)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.Expect("nil", "HGET", "h", fmt.Sprint("f", count-1))
+	for i, w := range writers {
+		w.Expect("1")
+		w.Expect("[500]", words("HPTTL h FIELDS 1 new%d", i)...)
+	}
+	c.Expect(fmt.Sprint(1+len(writers)), "HLEN", "h")
+	c.Expect("1", "DBSIZE")
+}
+
 func TestJumpingClockStrandsNothing(t *testing.T) {
-	var clock embedded.Clock
-	s := embedded.MustStart(t, engine.Options{FS: vfs.NewMem(), Clock: clock.Now, Idle: true})
+	s, clock := startWithClock(t)
 	defer s.Finish(t)
 	c, random, deadlines := s.Connect(t), newRandom(), map[int]int64{}
 	for range 500 {
