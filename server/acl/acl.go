@@ -72,6 +72,7 @@ func (ac *Control) Install() error {
 	d.Connected = slices.Insert(d.Connected, 0, ac.connected)
 	d.Reset = append(d.Reset, ac.logOut)
 	d.Authenticate = ac.authenticate
+	ac.Hub.Permit = ac.guard
 	ac.Info.Add("Stats", ac.refusals.report)
 	ac.Config.OnChange(ac.followRequirePass)
 	return nil
@@ -187,7 +188,7 @@ func (ac *Control) review() {
 		a := accountSlot.Get(c)
 		switch {
 		case a == nil: // it is still connecting, and will see the change
-		case ac.accounts[a.name] != a, !ac.mayStaySubscribed(c, a.load()):
+		case !ac.mayStaySubscribed(c, a.load()), ac.accounts[a.name] != a:
 			c.Dismiss() // not Kill: it may be the client that asked for the change
 			ac.Hub.Leave(c)
 		case ac.defaultUser().open():
@@ -196,8 +197,10 @@ func (ac *Control) review() {
 	}
 }
 
+// mayStaySubscribed asks the hub, and not the client's flag, so as to wait for
+// a subscription that is being made under the old rules.
 func (ac *Control) mayStaySubscribed(c *client.Client, u *user) bool {
-	if u.unrestricted || !c.Has(client.Subscribed) {
+	if u.unrestricted {
 		return true
 	}
 	for _, kind := range []pubsub.Kind{pubsub.Channels, pubsub.Patterns, pubsub.ShardChannels} {

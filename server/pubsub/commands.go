@@ -74,6 +74,11 @@ func (h *Hub) subscriber(kind Kind, subscribe bool) command.Handler {
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
+		if subscribe {
+			if err := h.Permit(c); err != nil {
+				return err
+			}
+		}
 		for _, name := range names {
 			h.change(c.Client, kind, name, subscribe)
 			confirm([]byte(name))

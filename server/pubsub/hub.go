@@ -12,6 +12,7 @@ import (
 	"cairn/encoding/glob"
 	"cairn/engine"
 	"cairn/server/client"
+	"cairn/server/command"
 	"cairn/server/resp"
 )
 
@@ -28,6 +29,10 @@ const (
 
 // Hub knows who subscribes to what.
 type Hub struct {
+	// Permit is asked about a subscription under the lock that it is made under.
+	// So whoever revokes a right and then reads Subscriptions misses none.
+	Permit func(*command.Call) error
+
 	mu     sync.RWMutex
 	topics [kindCount]map[string]*topic
 	// subscriptions is the other direction, by client.
