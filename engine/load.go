@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -208,10 +209,10 @@ func (l *Loader) ingest() error {
 		return tables.add(key, record)
 	})
 	// Deadline entries sort before records, so they start a table of their own.
-	if err = errors.Join(err, tables.finishTable()); err == nil {
-		err = errors.Join(l.deadlines.Drain(tables.add), tables.finishTable())
+	if err = cmp.Or(err, tables.endTable()); err == nil {
+		err = l.deadlines.Drain(tables.add)
 	}
-	if err != nil || len(tables.paths) == 0 {
+	if err = cmp.Or(err, tables.finish()); err != nil || len(tables.paths) == 0 {
 		return err
 	}
 	// Tables are durable at once, so the marks that account for them must be too.
@@ -224,6 +225,8 @@ func (l *Loader) ingest() error {
 // Close hands whatever was not published to the reclaimer.
 func (l *Loader) Close() error {
 	l.txn.End()
+	l.records.Close()
+	l.deadlines.Close()
 	var unpublished []encoding.Garbage
 	for _, in := range l.databases {
 		unpublished = append(unpublished, in.garbage())

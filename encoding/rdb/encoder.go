@@ -144,6 +144,12 @@ func (e *Encoder) String(size int64, pieces iter.Seq[[]byte]) {
 	e.checkCount(size, n)
 }
 
+// WholeString is String for one that is in memory.
+func (e *Encoder) WholeString(data []byte) {
+	e.begin(typeString)
+	e.string(data)
+}
+
 // List writes a list.
 func (e *Encoder) List(elements Counted[[]byte]) {
 	e.begin(typeList)

@@ -35,8 +35,7 @@ func describe(v *Value) string {
 	var out strings.Builder
 	switch v.Kind {
 	case String:
-		_, pieces := v.Pieces()
-		fmt.Fprintf(&out, " %q", joined(pieces))
+		fmt.Fprintf(&out, " %q", joined(v.Pieces))
 	case List, Set:
 		for element := range v.Elements {
 			fmt.Fprintf(&out, " %q", element)
@@ -196,7 +195,7 @@ func TestLongCompressedStringComesInPieces(t *testing.T) {
 	e := newEncoder(nil, VersionLatest)
 	e.length(uint64(len(data)))
 	e.length(3 + 264*repeats)
-	_, pieces := must(OpenPayload(framed("\x00\xc3" + string(e.buf) + data))).Pieces()
+	pieces := must(OpenPayload(framed("\x00\xc3" + string(e.buf) + data))).Pieces
 	var got []byte
 	for p := range pieces {
 		if got = append(got, p...); len(p) > 2*lzfPiece {

@@ -2,7 +2,6 @@ package rdb
 
 import (
 	"errors"
-	"iter"
 	"math"
 )
 
@@ -16,7 +15,8 @@ type Value struct {
 	version  Version
 	encoding byte
 	unread   bool
-	typeName string // of an Unsupported value
+	typeName string     // of an Unsupported value
+	head     stringHead // of a String
 
 	packed, first, second []byte // scratch
 }
@@ -63,14 +63,19 @@ func (v *Value) block(p packing) block {
 	return v.in.openBlock(p, v.packed)
 }
 
-// Pieces returns the size that a String declares, and its bytes. They add up to
-// that size unless Err reports otherwise.
-func (v *Value) Pieces() (size uint64, pieces iter.Seq[[]byte]) {
-	v.unread = false
-	head := v.in.stringHead()
-	return head.size, func(yield func([]byte) bool) {
-		v.in.pieces(head, func(p []byte) bool { return v.proceed(yield(p)) })
+// Size begins to read a String, and returns the size that it declares.
+func (v *Value) Size() uint64 {
+	if v.unread {
+		v.unread, v.head = false, v.in.stringHead()
 	}
+	return v.head.size
+}
+
+// Pieces yields the bytes of a String. They add up to its Size unless Err
+// reports otherwise.
+func (v *Value) Pieces(yield func([]byte) bool) {
+	v.Size()
+	v.in.pieces(v.head, func(p []byte) bool { return v.proceed(yield(p)) })
 }
 
 // Elements yields the elements of a List in order, or the members of a Set.

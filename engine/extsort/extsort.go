@@ -2,152 +2,128 @@
 package extsort
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"golang.org/x/sync/errgroup"
 )
 
-// fanIn is how many runs are merged at once. With their buffers it bounds the
-// memory of a merge, however many runs there are.
-const fanIn = 64
+// Visit is given pairs in order of key. The slices are valid during the call.
+type Visit func(key, value []byte) error
 
-// Sorter gathers pairs in memory, and writes them out as a sorted run whenever
-// they fill its budget. In memory and in a run, a pair is
-//
-//	key length (uvarint) | value length (uvarint) | key | value
+// source yields encoded pairs in order of key.
+type source func(yield func(pair []byte) error) error
+
+// The bounds of how many runs are merged at once. Each takes a block of memory
+// and an open file.
+const minFanIn, maxFanIn = 16, 512
+
+// Sorter gathers pairs in one half of its memory, while another goroutine sorts
+// the other half and writes it out as a run.
 type Sorter struct {
-	fs     vfs.FS
-	path   string // a run's file is this and its number
-	budget int
+	filling, spilling *buffer
+	spiller           errgroup.Group
 
-	pairs  []byte
-	slots  []slot
-	levels [][]string // the runs, by how many merges made them
-	made   int
+	// While the spiller is at work, these are its own.
+	files  runFiles
+	fanIn  int
+	levels [][]run // by how many merges made them
 }
 
-// slot locates a pair. Most comparisons are settled by its hint, without a
-// cache miss on the pair.
-type slot struct {
-	hint   uint64 // the first bytes of the key after those that the whole run shares
-	offset int
-}
-
-const slotSize = 16
-
-// New returns a Sorter that holds about budget bytes in memory. It names its
-// files by adding to path, and the caller removes any that an error leaves.
+// New returns a Sorter that holds about budget bytes of pairs in memory, and up to
+// half as much again to merge runs. It names its files by adding to path. The
+// caller calls Close, and then removes any files that are left.
 func New(fs vfs.FS, path string, budget int) *Sorter {
-	return &Sorter{fs: fs, path: path, budget: budget}
+	return &Sorter{
+		filling: &buffer{limit: budget / 2}, spilling: &buffer{limit: budget / 2},
+		files: runFiles{fs: fs, path: path},
+		fanIn: min(max(budget/2/blockBytes, minFanIn), maxFanIn),
+	}
 }
 
 // Add copies a pair into the Sorter.
 func (s *Sorter) Add(key, value []byte) error {
-	if len(s.pairs)+len(key)+len(value)+slotSize*len(s.slots) > s.budget {
-		if err := s.spill(); err != nil {
+	if !s.filling.hasRoom(key, value) {
+		if err := s.spiller.Wait(); err != nil {
 			return err
 		}
+		full := s.filling
+		s.filling, s.spilling = s.spilling, full
+		s.spiller.Go(func() error { return s.spill(full) })
 	}
-	if s.pairs == nil {
-		s.pairs = make([]byte, 0, s.budget) // its pages cost nothing until they are used
-	}
-	s.slots = append(s.slots, slot{offset: len(s.pairs)})
-	s.pairs = append(append(appendLengths(s.pairs, key, value), key...), value...)
+	s.filling.add(key, value)
 	return nil
 }
 
-// Drain calls visit for every pair in order of key, and empties the Sorter.
-// The slices are valid during the call.
-func (s *Sorter) Drain(visit func(key, value []byte) error) error {
-	if s.levels == nil {
-		defer func() { s.pairs, s.slots = nil, nil }()
-		return s.drainMemory(visit)
-	}
-	if err := s.spill(); err != nil {
+// Drain visits every pair, after which the Sorter can only be closed.
+func (s *Sorter) Drain(visit Visit) error {
+	if err := s.spiller.Wait(); err != nil {
 		return err
 	}
-	runs := slices.Concat(s.levels...)
-	s.pairs, s.slots, s.levels = nil, nil, nil
-	return s.merge(runs, visit)
-}
-
-func appendLengths(dst, key, value []byte) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(key))), uint64(len(value)))
-}
-
-func (s *Sorter) pair(at slot) (key, value []byte) {
-	p := s.pairs[at.offset:]
-	keySize, n := binary.Uvarint(p)
-	valueSize, m := binary.Uvarint(p[n:])
-	p = p[n+m:]
-	return p[:keySize], p[keySize:][:valueSize]
-}
-
-func (s *Sorter) key(at slot) []byte {
-	key, _ := s.pair(at)
-	return key
-}
-
-func (s *Sorter) drainMemory(visit func(key, value []byte) error) error {
-	if len(s.slots) == 0 {
-		return nil
+	last := s.filling
+	s.filling, s.spilling = nil, nil
+	if s.levels == nil {
+		return readAhead(last.drain, visit)
 	}
-	shared := s.key(s.slots[0])
-	for _, at := range s.slots {
-		for key := s.key(at); !bytes.HasPrefix(key, shared); {
-			shared = shared[:len(shared)-1]
-		}
+	if err := s.spill(last); err != nil {
+		return err
 	}
-	for i, at := range s.slots {
-		var hint [8]byte
-		copy(hint[:], s.key(at)[len(shared):])
-		s.slots[i].hint = binary.BigEndian.Uint64(hint[:])
-	}
-	slices.SortFunc(s.slots, func(a, b slot) int {
-		if a.hint != b.hint {
-			return cmp.Compare(a.hint, b.hint)
-		}
-		return bytes.Compare(s.key(a), s.key(b))
-	})
-	for _, at := range s.slots {
-		if err := visit(s.pair(at)); err != nil {
-			return err
-		}
-	}
-	s.pairs, s.slots = s.pairs[:0], s.slots[:0]
-	return nil
+	return readAhead(s.files.merge(slices.Concat(s.levels...)), visit)
 }
 
-// spill turns the pairs in memory into a run, and merges each level that fills.
-func (s *Sorter) spill() error {
-	run, err := s.writeRun(s.drainMemory)
+// Close waits until the Sorter has stopped writing.
+func (s *Sorter) Close() { _ = s.spiller.Wait() } // only Add and Drain need the run
+
+// spill turns a buffer into a run, and merges each level that fills.
+func (s *Sorter) spill(full *buffer) error {
+	made, err := s.files.write(full.drain)
 	for level := 0; err == nil; level++ {
 		if level == len(s.levels) {
 			s.levels = append(s.levels, nil)
 		}
-		s.levels[level] = append(s.levels[level], run)
+		s.levels[level] = append(s.levels[level], made)
 		runs := s.levels[level]
-		if len(runs) < fanIn {
+		if len(runs) < s.fanIn {
 			break
 		}
 		s.levels[level] = nil
-		run, err = s.writeRun(func(visit func(key, value []byte) error) error { return s.merge(runs, visit) })
+		made, err = s.files.write(s.files.merge(runs))
 	}
 	return err
 }
 
-func (s *Sorter) writeRun(drain func(visit func(key, value []byte) error) error) (path string, err error) {
-	s.made++
-	path = fmt.Sprintf("%s.%d", s.path, s.made)
-	file, err := s.fs.Create(path, vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return "", err
+var errAbandoned = errors.New("extsort: the reader has gone")
+
+// readAhead runs pairs in a goroutine of its own, a few batches ahead of visit.
+func readAhead(pairs source, visit Visit) error {
+	const batches, batchBytes = 4, 128 << 10
+	empty, full := make(chan []byte, batches), make(chan []byte, batches)
+	for range batches - 1 { // the reader starts with one
+		empty <- nil
 	}
-	w := newRunWriter(file)
-	return path, errors.Join(drain(w.add), w.Flush(), file.Close())
+	var reader errgroup.Group
+	reader.Go(func() error {
+		defer close(full)
+		return inBlocks(pairs, batchBytes, func(batch []byte) ([]byte, error) {
+			full <- batch
+			if next, wanted := <-empty; wanted {
+				return next, nil
+			}
+			return nil, errAbandoned
+		})
+	})
+	for batch := range full {
+		for rest := batch; len(rest) > 0; {
+			key, value, size := parsePair(rest)
+			if err := visit(key, value); err != nil {
+				close(empty)
+				_ = reader.Wait() // it has been abandoned
+				return err
+			}
+			rest = rest[size:]
+		}
+		empty <- batch
+	}
+	return reader.Wait()
 }

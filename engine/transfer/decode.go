@@ -55,21 +55,26 @@ func damaged(format string, args ...any) error {
 func repeated(name []byte) error { return damaged("%.100q appears twice", name) }
 
 func decodeString(txn *engine.Txn, in *rdb.Value) *engine.Value {
-	size, pieces := in.Pieces()
 	var whole *engine.Value // most strings come in one piece, which spares them a copy
-	b := str.NewBuilder(txn)
-	for piece := range pieces {
-		if uint64(len(piece)) == size {
+	var pieced *str.Builder
+	for piece := range in.Pieces {
+		if uint64(len(piece)) == in.Size() {
 			whole = txn.NewValue(encoding.String)
 			str.Of(whole).Replace(piece)
-		} else {
-			_, _ = b.Write(piece) // it never fails
+			continue
 		}
+		if pieced == nil {
+			pieced = str.NewBuilder(txn)
+		}
+		_, _ = pieced.Write(piece) // it never fails
 	}
-	if whole == nil {
-		return b.Finish()
+	switch {
+	case whole != nil:
+		return whole
+	case pieced != nil:
+		return pieced.Finish()
 	}
-	return whole
+	return str.NewBuilder(txn).Finish() // the empty string has no pieces
 }
 
 // The collections' decoders return nil for one that has no members.

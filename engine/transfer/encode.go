@@ -20,7 +20,11 @@ func Encode(out *rdb.Encoder, v *engine.Value) {
 	switch v.Type() {
 	case encoding.String:
 		s := str.Of(v)
-		out.String(s.Len(), s.Pieces(0, s.Len()))
+		if data, inline := s.Inline(); inline {
+			out.WholeString(data)
+		} else {
+			out.String(s.Len(), s.Pieces(0, s.Len()))
+		}
 	case encoding.List:
 		l := list.Open(v)
 		defer l.Close()

@@ -91,7 +91,7 @@ func (im Import) readFiles(ctx context.Context, target Target, files []string) (
 		if m.file, err = os.Open(path); err != nil {
 			return err
 		}
-		err := im.readFile(ctx, target, bufio.NewReaderSize(m, 1<<20), i == 0)
+		err := im.readFile(ctx, target, bufio.NewReaderSize(m, 256<<10), i == 0)
 		if err := errors.Join(err, m.file.Close()); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}

@@ -3,6 +3,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,9 +58,11 @@ func SyncDir(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (e Export) write(ctx context.Context, file *os.File) (rdb.Version, error) {
-	w := rdb.NewWriter(guardedFile{ctx, e.Store, file}, e.Limit)
-	err := e.Store.View(func(txn *engine.Txn) error {
+func (e Export) write(ctx context.Context, file *os.File) (_ rdb.Version, err error) {
+	out := &exportFile{ctx: ctx, store: e.Store, file: file}
+	defer func() { err = cmp.Or(err, out.wait()) }()
+	w := rdb.NewWriter(out, e.Limit)
+	err = e.Store.View(func(txn *engine.Txn) error {
 		if e.Began != nil {
 			e.Began(countKeys(txn))
 		}
@@ -83,19 +86,4 @@ func countKeys(txn *engine.Txn) (keys int64) {
 		keys += txn.Counts(db).Keys
 	}
 	return keys
-}
-
-// guardedFile stops an export that is no longer wanted, or that would take the
-// disk space which the store needs.
-type guardedFile struct {
-	ctx   context.Context
-	store *engine.Store
-	file  *os.File
-}
-
-func (g guardedFile) WriteAt(p []byte, offset int64) (int, error) {
-	if err := errors.Join(g.ctx.Err(), g.store.CheckSpace()); err != nil {
-		return 0, err
-	}
-	return g.file.WriteAt(p, offset)
 }

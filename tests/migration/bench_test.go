@@ -60,6 +60,7 @@ func writeCommands(b *testing.B) (path string) {
 		_, _ = w.Write(wire.AppendCommand(w.AvailableBuffer(), "SET", fmt.Sprintf("key:%012d", i), hex.EncodeToString(value)))
 	}
 	check(b, w.Flush())
+	check(b, file.Sync()) // or the first timed sync would pay for it
 	check(b, file.Close())
 	return file.Name()
 }
