@@ -115,12 +115,12 @@ func (l *load) close() {
 	}
 }
 
-// run keeps every connection busy for the duration, or until a fill is complete.
+// run keeps every connection busy for the duration and at least one pipeline, or until a fill is complete.
 func (l *load) run(duration time.Duration) (measurement, error) {
 	var latencies histogram
 	start, firstRound, busy := time.Now(), l.round.seq, 0
 	sendMore := func(i int, now time.Time) error {
-		if l.rounds > 0 && l.round.seq == uint64(l.rounds) || l.rounds == 0 && now.Sub(start) >= duration {
+		if l.rounds > 0 && l.round.seq == uint64(l.rounds) || l.rounds == 0 && l.round.seq > firstRound && now.Sub(start) >= duration {
 			return nil
 		}
 		busy++

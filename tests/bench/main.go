@@ -39,7 +39,7 @@ func main() {
 
 func parseFlags() *bench {
 	b := &bench{workloads: regexp.MustCompile("")}
-	suites := flag.String("suites", "core", "any of core, types, scripts, cache, unpipelined, fsync, cold, edges, scaling, churn, expiry")
+	suites := flag.String("suites", "core", "any of core, types, scripts, cache, unpipelined, fsync, cold, commands, edges, scaling, churn, expiry")
 	names := flag.String("servers", "cairn,kvrocks,redis", "the servers; the first is compared with the others")
 	cairnArgs := flag.String("cairn-args", "", "more arguments for Cairn")
 	flag.TextVar(b.workloads, "workloads", regexp.MustCompile(""), "run only the workloads that match this `regexp`")

@@ -18,6 +18,7 @@ import (
 //	{1000}   a random number below 1000
 //	{value}  a value of the workload's size
 //	{dump}   the workload's serialized value
+//	{library} the source of a function named one
 type request []argument
 
 // argument is text, followed by a number if there is one, and then by more text.
@@ -41,7 +42,9 @@ func (r *round) value() string {
 	return corpus[start : start+r.valueBytes]
 }
 
-var placeholder = regexp.MustCompile(`^(.*)\{(key|seq|turn|pass|conn|value|dump|\d+)\}(.*)$`)
+const library = "#!lua name=bench\nredis.register_function{function_name='one', callback=function() return 1 end, flags={'no-writes'}}"
+
+var placeholder = regexp.MustCompile(`^(.*)\{(key|seq|turn|pass|conn|value|dump|library|\d+)\}(.*)$`)
 
 // compile parses commands. An underscore in an argument stands for a space.
 func compile(commands []string) []request {
@@ -68,6 +71,8 @@ func compileArgument(word string) argument {
 		arg.text = (*round).value
 	case "dump":
 		arg.text = func(r *round) string { return r.dump }
+	case "library":
+		arg.text = func(*round) string { return library }
 	case "pass":
 		arg.number = func(r *round) uint64 { return r.seq / r.keys }
 	case "key":

@@ -32,6 +32,11 @@ func (b *bench) runSuite(name string) error {
 		}
 		dataMB := c.size(cmp.Or(b.coldDataMB, 10*b.coldMemoryMB))
 		return b.compare(fmt.Sprint(dataMB, " MB of data on disk"), conditions{memoryMB: b.coldMemoryMB, cold: true}, cold(dataMB<<20))
+	case "commands":
+		if !onLinux {
+			return errors.New("the commands suite needs Linux")
+		}
+		return b.commands(usual, c)
 	case "edges":
 		return b.edges(usual, c)
 	case "scaling":
