@@ -175,8 +175,9 @@ func (s *Stream) rebuild(n int) {
 	for key, value := range s.entries.Ascend(n) {
 		kept.Put(key, value)
 	}
+	header := kept.Header()
 	s.v.Replace(fresh)
-	s.entries = tree.Open(s.v, entriesPrefix, kept.Header(), tree.Options{})
+	s.entries = tree.Open(s.v, entriesPrefix, header, tree.Options{})
 	s.noteRemoval(0)
 }
 

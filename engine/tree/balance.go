@@ -87,7 +87,7 @@ func (t *Tree) split(level int, old step, separator field, grows growth) {
 		if !isHeir {
 			row = t.allocate()
 		}
-		if !isHeir || !bytes.Equal(piece, old.page) {
+		if !isHeir || old.dirty || !bytes.Equal(piece, old.page) {
 			t.write(row, piece)
 		}
 		t.entries = appendLink(t.entries, separator, pageWeight(piece, level), row)
@@ -169,6 +169,11 @@ func (t *Tree) settleRoot(grows growth) {
 	}
 	t.ownRoot, t.edited = t.edited, t.ownRoot
 	t.root = t.ownRoot
+	if t.placed && t.height == 0 {
+		t.path[0].page = t.root
+	} else {
+		t.dropPath()
+	}
 }
 
 func (t *Tree) rootOverflows() bool {

@@ -13,11 +13,12 @@ const maxHeight = 40
 // returns the number of rows that the tree owns: any more under its prefix are
 // orphans.
 func (t *Tree) Check() (rows int, err error) {
+	t.flush()
 	a := audit{Tree: t}
 	if t.height < 0 || t.height > maxHeight {
 		return 0, fmt.Errorf("%w: height is %d", ErrCorrupt, t.height)
 	}
-	count, err := a.page(t.root, t.height)
+	count, err := a.subtree(t.root, t.height)
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("%w: %w", ErrCorrupt, err)
@@ -39,8 +40,8 @@ type audit struct {
 	floorUsed bool   // whether floor is a key, which the next must exceed
 }
 
-// page audits a page and all below it, and returns its number of leaf entries.
-func (a *audit) page(page []byte, level int) (count int, err error) {
+// subtree audits a page and all below it, and returns its number of leaf entries.
+func (a *audit) subtree(page []byte, level int) (count int, err error) {
 	for at := 0; at < len(page); {
 		if !wellFormed(page[at:], level) {
 			return 0, fmt.Errorf("malformed entry at level %d", level)
@@ -71,7 +72,7 @@ func (a *audit) below(page []byte, level int, e entry) error {
 	if err != nil {
 		return err
 	}
-	count, err := a.page(child, level-1)
+	count, err := a.subtree(child, level-1)
 	if err == nil && (count == 0 || count != e.count(page)) {
 		err = fmt.Errorf("link to row %d counts %d entries, found %d", e.child(page), e.count(page), count)
 	}

@@ -1,6 +1,9 @@
 package tree
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // A page is a run of entries and nothing else. With no offset table, an edit
 // changes only the bytes of its own entry, and pages split and merge by slicing
@@ -73,8 +76,10 @@ func (e entry) value(page []byte) field {
 }
 
 // count returns the number of leaf entries under a branch's entry.
-func (e entry) count(page []byte) int {
-	b := page[e.valueAt : e.valueAt+countBytes]
+func (e entry) count(page []byte) int { return countAt(page, e.valueAt) }
+
+func countAt(page []byte, at int) int {
+	b := page[at : at+countBytes]
 	return int(binary.LittleEndian.Uint32(b)) | int(b[4])<<32
 }
 
@@ -136,9 +141,21 @@ func entryBefore(page []byte, end int) int {
 func findRank(page []byte, level, rank int) (at, rest int) {
 	if level == 0 {
 		for ; rank > 0; rank-- {
-			at = entryAt(page, at).end
+			if keyTag, valueTag := int(page[at]), int(page[at+1]); keyTag|valueTag < 0x80 {
+				at += 2 + keyTag>>1 + valueTag>>1
+			} else {
+				at = entryAt(page, at).end
+			}
 		}
 		return at, 0
+	}
+	for at+2 < len(page) && page[at] < 0x80 {
+		linkAt := at + 2 + int(page[at])>>1
+		end, count := linkAt+int(page[at+1])>>1, countAt(page, linkAt)
+		if rank < count || end == len(page) {
+			return at, rank
+		}
+		at, rank = end, rank-count
 	}
 	for {
 		e := entryAt(page, at)
@@ -148,4 +165,45 @@ func findRank(page []byte, level, rank int) (at, rest int) {
 		}
 		at, rank = e.end, rank-count
 	}
+}
+
+// A search passes most entries by the first bytes of their keys alone, in loops
+// that call nothing, and compares whole keys only from where those stop.
+
+const (
+	prefixBytes = 8
+	// unusualTag has the bits of which a tag's first byte has one if it is long or spilled.
+	unusualTag = 0x81
+)
+
+// prefixOf returns the start of a key, padded with zeros. A key with a lower prefix is lower.
+func prefixOf(key []byte) uint64 {
+	var padded [prefixBytes]byte
+	copy(padded[:], key)
+	return binary.BigEndian.Uint64(padded[:])
+}
+
+// surelyBelow reports whether the entry at an offset has short tags, and a key with a lower prefix.
+func surelyBelow(page []byte, at int, prefix uint64) bool {
+	return at+2+prefixBytes <= len(page) && (page[at]&unusualTag|page[at+1]&0x80) == 0 &&
+		binary.BigEndian.Uint64(page[at+2:])&^(math.MaxUint64>>(4*uint(page[at]))) < prefix
+}
+
+// skipKeys passes entries at the start of a leaf that are below every key with a prefix.
+func skipKeys(leaf []byte, prefix uint64) (at, passed int) {
+	for ; surelyBelow(leaf, at, prefix); passed++ {
+		at += 2 + int(leaf[at])>>1 + int(leaf[at+1])>>1
+	}
+	return at, passed
+}
+
+// skipLinks is skipKeys for a branch. It passes a link if the next one's separator is below.
+func skipLinks(branch []byte, prefix uint64) (at, passed int) {
+	first := entryAt(branch, 0)
+	for linkAt, next := first.valueAt, first.end; surelyBelow(branch, next, prefix); {
+		at, passed = next, passed+countAt(branch, linkAt)
+		linkAt = at + 2 + int(branch[at])>>1
+		next = linkAt + int(branch[at+1])>>1
+	}
+	return at, passed
 }

@@ -2,75 +2,9 @@ package tree
 
 import (
 	"bytes"
-	"fmt"
 	"iter"
 	"slices"
 )
-
-// step is one page on the way from the root to an entry.
-type step struct {
-	page []byte
-	row  uint64 // meaningless for the root
-	at   int    // offset of the entry taken
-}
-
-// startPath makes t.path ready for a descent.
-func (t *Tree) startPath() {
-	t.path = slices.Grow(t.path[:0], t.height+1)[:t.height+1]
-	t.path[t.height].page = t.root
-}
-
-// follow extends t.path through the branch entry at offset at.
-func (t *Tree) follow(level, at int) {
-	s := &t.path[level]
-	s.at = at
-	row := entryAt(s.page, at).child(s.page)
-	t.path[level-1] = step{page: t.read(row), row: row}
-}
-
-// seekRank points t.path at the entry of a rank, which must be below limit.
-func (t *Tree) seekRank(rank, limit int) {
-	if rank < 0 || rank >= limit {
-		panic(fmt.Sprintf("tree: rank %d is out of range with %d entries", rank, t.count))
-	}
-	t.startPath()
-	for level := t.height; level > 0; level-- {
-		var at int
-		at, rank = findRank(t.path[level].page, level, rank)
-		t.follow(level, at)
-	}
-	t.path[0].at, _ = findRank(t.path[0].page, 0, rank)
-}
-
-// seekKey points t.path at the place where key is or belongs.
-func (t *Tree) seekKey(key []byte) (rank int, found bool) {
-	t.startPath()
-	for level := t.height; level > 0; level-- {
-		page := t.path[level].page
-		at, e := 0, entryAt(page, 0)
-		for e.end < len(page) {
-			next := entryAt(page, e.end)
-			if t.compare(next.key(page), key) > 0 {
-				break
-			}
-			rank += e.count(page)
-			at, e = e.end, next
-		}
-		t.follow(level, at)
-	}
-	leaf, at := t.path[0].page, 0
-	for at < len(leaf) {
-		e := entryAt(leaf, at)
-		if order := t.compare(e.key(leaf), key); order >= 0 {
-			found = order == 0
-			break
-		}
-		at = e.end
-		rank++
-	}
-	t.path[0].at = at
-	return rank, found
-}
 
 func (t *Tree) compare(stored field, key []byte) int {
 	if stored.spilled {
@@ -173,7 +107,7 @@ func (t *Tree) ascend(page []byte, level, rank int, whole bool, yield func(key, 
 			if !yield(t.load(e.key(page)), t.load(value)) {
 				return false
 			}
-		} else if !t.ascend(t.read(e.child(page)), level-1, rank, whole, yield) {
+		} else if !t.ascend(t.page(e.child(page)), level-1, rank, whole, yield) {
 			return false
 		}
 		at, rank = e.end, 0
@@ -199,7 +133,7 @@ func (t *Tree) descend(page []byte, level, rank int, yield func(key, value []byt
 		if int(at) < last {
 			rank = e.count(page) - 1
 		}
-		if !t.descend(t.read(e.child(page)), level-1, rank, yield) {
+		if !t.descend(t.page(e.child(page)), level-1, rank, yield) {
 			return false
 		}
 	}

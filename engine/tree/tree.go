@@ -69,14 +69,16 @@ type Tree struct {
 	height  int
 	root    []byte
 
-	path []step // by level: where the last seek went
+	path   []step // by level: where the last seek went
+	placed bool   // whether path still leads to a place in a leaf
+	rank   int    // of that place
 	buffers
 }
 
 // buffers is the memory that a Tree keeps from one use to the next.
 type buffers struct {
 	rowKey  []byte
-	ownRoot []byte // backs root after the first write
+	ownRoot []byte // backs a root that was rebuilt
 	edited  []byte // the page that a write is carrying upwards
 	entries []byte // what that write splices into the next page
 	merged  []byte
@@ -107,15 +109,18 @@ func Open(rows Rows, prefix, header []byte, opts Options) *Tree {
 	return t
 }
 
-// Close lets a later Open reuse the tree's memory. Calling it is optional.
+// Close lets a later Open reuse the tree's memory. Calling it is optional. Writes
+// since the header was last taken may be lost.
 func (t *Tree) Close() {
-	clear(t.path[:cap(t.path)])
+	t.dropPath()
 	t.rows, t.root = nil, nil
 	pool.Put(t)
 }
 
-// AppendHeader appends the header that the owner must store after a write.
+// AppendHeader completes the writes to the rows, and appends the header that the
+// owner must then store.
 func (t *Tree) AppendHeader(dst []byte) []byte {
+	t.flush()
 	if t.count == 0 {
 		return dst
 	}

@@ -94,7 +94,7 @@ func TestAgainstSlice(t *testing.T) {
 				} else {
 					m.change()
 				}
-				if i%7 == 0 {
+				if i%[]int{7, 1000}[seed/8] == 0 {
 					header := m.tree.AppendHeader(nil)
 					m.tree.Close()
 					m.tree = Open(rows, []byte("p"), header, opts)
@@ -211,6 +211,25 @@ func TestKilobyteItemCostsOneRow(t *testing.T) {
 	}
 	if rows.writes != 50 {
 		t.Errorf("50 items took %d writes", rows.writes)
+	}
+}
+
+func TestNeighboursShareTheirPages(t *testing.T) {
+	rows := newRows()
+	tr := Open(rows, nil, nil, Options{})
+	for i := range 50_000 {
+		tr.Put(number(i), nil)
+	}
+	mustCheck(t, tr, rows)
+	if rows.writes > 3*len(rows.rows) {
+		t.Errorf("%d rows took %d writes", len(rows.rows), rows.writes)
+	}
+	rows.reads = 0
+	for rank := range tr.Len() {
+		tr.At(rank)
+	}
+	if rows.reads > len(rows.rows) {
+		t.Errorf("%d rows took %d reads", len(rows.rows), rows.reads)
 	}
 }
 

@@ -90,7 +90,10 @@ func (t *Tree) removeRun(level, limit int) (removed int) {
 		t.drop(s.page, level, e)
 		end, removed = e.end, removed+weight
 	}
-	t.entries = t.entries[:0]
+	for below := range level {
+		t.path[below].forget()
+	}
+	t.entries, t.placed = t.entries[:0], t.placed && level == 0
 	t.splice(level, s.at, end)
 	t.propagate(level, -removed, inMiddle)
 	return removed
@@ -105,7 +108,7 @@ func (t *Tree) drop(page []byte, level int, e entry) {
 	}
 	row := e.child(page)
 	if level > 1 || t.spilled > 0 { // Otherwise the leaf owns nothing, and need not be read.
-		child := t.read(row)
+		child := t.page(row)
 		for at := 0; at < len(child); {
 			below := entryAt(child, at)
 			t.drop(child, level-1, below)
@@ -139,14 +142,16 @@ func (t *Tree) propagate(level, delta int, grows growth) {
 			t.split(level, s, link.key(parent.page), grows)
 			t.splice(level+1, parent.at, link.end)
 		case len(t.edited) < len(s.page) && t.underfull(t.edited) && t.merge(level, delta):
-		default:
+		case t.height == 1 && link.end-parent.at == len(parent.page): // An only leaf may return to the header.
 			t.write(s.row, t.edited)
-			if delta == 0 {
-				return
-			}
 			t.edited = append(t.edited[:0], parent.page...)
-			putCount(t.edited[link.valueAt:], link.count(parent.page)+delta)
+			putCount(t.edited[link.valueAt:], t.count)
+		default:
+			t.hold(level, delta)
+			return
 		}
+		t.path[level].forget()
+		t.placed = false
 	}
 	t.settleRoot(grows)
 }

@@ -193,10 +193,11 @@ func (s *Set) rebuildWithout(span Span) {
 	kept.enlarge()
 	kept.Copy(s, Span{0, span.From}, false)
 	kept.Copy(s, Span{span.To, s.Len()}, false)
+	header := kept.order.AppendHeader(nil)
 	s.value.Replace(kept.value)
 	s.byName, s.nameBytes = members.Table{Value: s.value}, kept.nameBytes
 	s.order.Close()
-	s.openTree(kept.order.AppendHeader(nil))
+	s.openTree(header)
 }
 
 // Copy adds a span of another set's members, from the top if reverse. The set
