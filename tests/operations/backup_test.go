@@ -47,7 +47,7 @@ func TestBackupUnderWrites(t *testing.T) {
 	})
 	defer writing.Wait()
 	defer writer.Close()
-	eventually(t, "the writer is under way", func() bool { return c.Call("GET", "count").Int() > 1000 })
+	servers.Eventually(t, "the writer is under way", func() bool { return c.Call("GET", "count").Int() > 1000 })
 
 	acknowledged := c.Call("GET", "count").Int()
 	byCommand := c.Call("BACKUP").Text
@@ -71,7 +71,7 @@ func TestBackupUnderWrites(t *testing.T) {
 		if count, items := restored.Call("GET", "count").Int(), restored.Call("LLEN", "list").Int(); count != items || count < acknowledged {
 			t.Errorf("the backup has %d increments and %d items, of at least %d", count, items, acknowledged)
 		}
-		restored.Expect(wire.Quote(noise(7, 1000)), "GET", key(7))
+		restored.Expect(wire.Quote(wire.Noise(7, 1000)), "GET", key(7))
 	}
 }
 
@@ -118,11 +118,11 @@ func TestDamageIsReportedAndSparesOtherKeys(t *testing.T) {
 		reply, err := c.Do("GET", key(i))
 		if must(t, err); reply.Kind == wire.Error {
 			failed++
-		} else if reply.Text != noise(i, 1000) {
+		} else if reply.Text != wire.Noise(i, 1000) {
 			t.Fatalf("%s is %.80s", key(i), reply)
 		}
 	}
-	if counted := info(t, c, "corruptions"); failed == 0 || failed > 100 || counted == 0 {
+	if counted := c.Figure("corruptions"); failed == 0 || failed > 100 || counted == 0 {
 		t.Errorf("%d reads failed, and INFO counts %d", failed, counted)
 	}
 }

@@ -76,7 +76,7 @@ func TestShutdownKeepsTheData(t *testing.T) {
 	c := server.Connect(t)
 	c.Call("SET", "k", "v")
 	c.Expect("closed", "SHUTDOWN", "NOSAVE")
-	eventually(t, "the server exits", func() bool { return !server.Running() })
+	servers.Eventually(t, "the server exits", func() bool { return !server.Running() })
 	must(t, server.Launch())
 	server.Connect(t).Expect(`"v"`, "GET", "k")
 }
@@ -87,7 +87,7 @@ func TestPausedCommandIsCheckedAgain(t *testing.T) {
 	c, writer := server.Connect(t), server.Connect(t)
 	c.Call("CLIENT", "PAUSE", "60000", "WRITE")
 	must(t, writer.Send([]string{"SET", "k", "v"}))
-	eventually(t, "the write is held", func() bool { return info(t, c, "blocked_clients") == 1 })
+	servers.Eventually(t, "the write is held", func() bool { return c.Figure("blocked_clients") == 1 })
 	c.Call("ACL", "SETUSER", "default", "-set")
 	c.Call("CLIENT", "UNPAUSE")
 	writer.Expect(`-"NOPERM User default has no permissions to run the 'set' command"`)

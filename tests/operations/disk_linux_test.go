@@ -43,11 +43,11 @@ func startOnSmallDisk(t *testing.T) (server *servers.Server, root string) {
 // expectService checks what has to work on a full disk. It deletes two keys.
 func expectService(t *testing.T, c servers.Client, first, valueBytes int) {
 	t.Helper()
-	c.Expect(wire.Quote(noise(first, valueBytes)), "GET", key(first))
+	c.Expect(wire.Quote(wire.Noise(first, valueBytes)), "GET", key(first))
 	c.Expect("1", "DEL", key(first))
 	c.Expect("1", "PEXPIRE", key(first+1), "50")
 	keys := c.Call("DBSIZE").Int()
-	eventually(t, "the key expires", func() bool { return info(t, c, "expired_keys") > 0 && c.Call("DBSIZE").Int() <= keys })
+	servers.Eventually(t, "the key expires", func() bool { return c.Figure("expired_keys") > 0 && c.Call("DBSIZE").Int() <= keys })
 	c.Expect("0", "EXISTS", key(first), key(first+1))
 }
 
@@ -130,7 +130,7 @@ func TestDiskWithNoSpaceEvenForDeletes(t *testing.T) {
 	server, root := startOnSmallDisk(t)
 	c, deleter, other := server.Connect(t), server.Connect(t), filepath.Join(root, "other")
 	const keys = 2000
-	long := func(i int) string { return noise(i, 20_000) } // so that deleting it takes space
+	long := func(i int) string { return wire.Noise(i, 20_000) } // so that deleting it takes space
 	mustRepeat(t, c, 0, keys, func(i int) []string { return []string{"SET", long(i), "v"} })
 	c.Call("SET", "kept", "v")
 
@@ -146,7 +146,7 @@ func TestDiskWithNoSpaceEvenForDeletes(t *testing.T) {
 	}
 	c.Expect("+PONG", "PING")
 	c.Expect(`"v"`, "GET", "kept")
-	if info(t, c, "disk_full") != 1 {
+	if c.Figure("disk_full") != 1 {
 		t.Error("INFO does not say that the disk is full")
 	}
 

@@ -3,19 +3,21 @@ package operations
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
 )
 
 func TestMaxClients(t *testing.T) {
 	server := start(t)
 	c := server.Connect(t)
-	eventually(t, "one client is left", func() bool { return info(t, c, "connected_clients") == 1 })
+	servers.Eventually(t, "one client is left", func() bool { return c.Figure("connected_clients") == 1 })
 	c.Call("CONFIG", "SET", "maxclients", "1")
 	refused := server.Connect(t)
 	refused.Expect(`-"ERR max number of clients reached"`)
 	refused.Expect("closed")
-	if n := info(t, c, "rejected_connections"); n != 1 {
+	if n := c.Figure("rejected_connections"); n != 1 {
 		t.Errorf("rejected_connections is %d", n)
 	}
 	c.Call("CONFIG", "SET", "maxclients", "10")
@@ -41,17 +43,17 @@ func TestInputLimits(t *testing.T) {
 	c.Expect(`-"ERR Protocol error: invalid bulk length"`)
 
 	c = server.Connect(t)
-	_ = server.Connect(t).Send([]string{"SET", "k", noise(0, 3<<20)}) // the server hangs up part of the way
-	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_query_buffer_limit_disconnections") == 1 })
+	_ = server.Connect(t).Send([]string{"SET", "k", wire.Noise(0, 3<<20)}) // the server hangs up part of the way
+	servers.Eventually(t, "the client is dropped", func() bool { return c.Figure("client_query_buffer_limit_disconnections") == 1 })
 	c.Expect("0", "EXISTS", "k")
 }
 
 func TestOutputLimit(t *testing.T) {
 	server := start(t, "--client-output-buffer-limit", "normal 1mb 0 0")
 	c := server.Connect(t)
-	c.Call("SET", "k", noise(0, 100<<10))
+	c.Call("SET", "k", wire.Noise(0, 100<<10))
 	must(t, server.Connect(t).SendRaw(strings.Repeat("GET k\r\n", 1000)))
-	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_output_buffer_limit_disconnections") == 1 })
+	servers.Eventually(t, "the client is dropped", func() bool { return c.Figure("client_output_buffer_limit_disconnections") == 1 })
 }
 
 func TestSlowSubscriberIsDropped(t *testing.T) {
@@ -72,7 +74,7 @@ func TestSlowSubscriberIsDropped(t *testing.T) {
 			t.Fatal("the subscriber that does not read is still there")
 		}
 	}
-	if n := info(t, c, "client_output_buffer_limit_disconnections"); n != 1 {
+	if n := c.Figure("client_output_buffer_limit_disconnections"); n != 1 {
 		t.Errorf("%d clients were dropped", n)
 	}
 }
@@ -93,12 +95,12 @@ func TestLongReplyStreamsFromASnapshot(t *testing.T) {
 			c, stalled := server.Connect(t), server.Connect(t)
 			mustRepeat(t, c, 0, count, test.write)
 			must(t, stalled.Send(test.read))
-			eventually(t, "the reply backs up", func() bool { return info(t, c, "client_recent_max_output_buffer") > 256<<10 })
+			servers.Eventually(t, "the reply backs up", func() bool { return c.Figure("client_recent_max_output_buffer") > 256<<10 })
 
 			c.Call(test.write(count)...)
 			c.Call("FLUSHALL")
 			c.Call("COMPACT")
-			if held := info(t, c, "client_recent_max_output_buffer"); held > 4<<20 {
+			if held := c.Figure("client_recent_max_output_buffer"); held > 4<<20 {
 				t.Errorf("%d MB of the reply wait in memory", held>>20)
 			}
 			reply, err := stalled.Receive()
@@ -114,7 +116,7 @@ func TestDiskReserve(t *testing.T) {
 	c := start(t).Connect(t)
 	c.Call("MSET", "a", "1", "b", "2")
 	c.Call("CONFIG", "SET", "disk-reserve", "1000000gb")
-	eventually(t, "the disk counts as full", func() bool { return info(t, c, "disk_full") == 1 })
+	servers.Eventually(t, "the disk counts as full", func() bool { return c.Figure("disk_full") == 1 })
 	refusal, _ := repeat(t, c, 0, 1, setNoise(1))
 	expectDiskFull(t, refusal)
 	c.Expect(`"1"`, "GET", "a")
@@ -132,7 +134,7 @@ func expectDiskFull(t *testing.T, refusal string) {
 
 func expectWritesToResume(t *testing.T, c servers.Client) {
 	t.Helper()
-	eventually(t, "writes resume", func() bool {
+	servers.Eventually(t, "writes resume", func() bool {
 		refusal, _ := repeat(t, c, 0, 1, setNoise(100))
 		return refusal == ""
 	})
@@ -142,14 +144,42 @@ func TestQueuedCommandsCountAsInput(t *testing.T) {
 	server := start(t, "--client-query-buffer-limit", "1mb")
 	c := server.Connect(t)
 	_ = server.Connect(t).SendRaw("MULTI\r\n" + strings.Repeat("SET k "+strings.Repeat("x", 50_000)+"\r\n", 60) + "EXEC\r\n")
-	eventually(t, "the client is dropped", func() bool { return info(t, c, "client_query_buffer_limit_disconnections") == 1 })
+	servers.Eventually(t, "the client is dropped", func() bool { return c.Figure("client_query_buffer_limit_disconnections") == 1 })
 	c.Expect("0", "EXISTS", "k")
 }
 
 func TestIdleClientGivesBackItsBuffer(t *testing.T) {
 	server := start(t)
 	c, idle := server.Connect(t), server.Connect(t)
-	idle.Call("EXISTS", noise(0, 20_000))
-	eventually(t, "the buffer is small", func() bool { return info(t, c, "client_recent_max_input_buffer") <= 1<<10 })
+	idle.Call("EXISTS", wire.Noise(0, 20_000))
+	servers.Eventually(t, "the buffer is small", func() bool { return c.Figure("client_recent_max_input_buffer") <= 1<<10 })
 	idle.Expect("+PONG", "PING")
+}
+
+func TestSoftOutputLimit(t *testing.T) {
+	server := start(t, "--client-output-buffer-limit", "pubsub 0 1mb 1")
+	c := server.Connect(t)
+	server.Connect(t).Call("SUBSCRIBE", "news")
+	started, message := time.Now(), strings.Repeat("x", 256<<10)
+	servers.Eventually(t, "the subscriber is dropped", func() bool { return c.Call("PUBLISH", "news", message).Int() == 0 })
+	if n := c.Figure("client_output_buffer_limit_disconnections"); n != 1 || time.Since(started) < time.Second {
+		t.Errorf("%d clients were dropped, after %v", n, time.Since(started))
+	}
+}
+
+func TestTrackingTableForgetsKeysAndSaysSo(t *testing.T) {
+	server := start(t, "--tracking-table-max-keys", "10")
+	c, listener := server.Connect(t), server.Connect(t)
+	id := listener.Call("CLIENT", "ID").Text
+	listener.Call("SUBSCRIBE", "__redis__:invalidate")
+	c.Call("CLIENT", "TRACKING", "ON", "REDIRECT", id)
+	mustRepeat(t, c, 0, 100, func(i int) []string { return []string{"GET", key(i)} })
+	for forgotten := 0; forgotten < 90; {
+		message, err := listener.Receive()
+		must(t, err)
+		forgotten += len(message.Items[2].Items)
+	}
+	if n := c.Figure("tracking_total_keys"); n > 10 {
+		t.Errorf("%d keys are tracked", n)
+	}
 }

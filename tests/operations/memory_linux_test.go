@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+
+	"cairn/tests/internal/wire"
 )
 
 var measureMemory = flag.Bool("memory", false, "run the tests of resident memory, which need minutes, 6 GB of disk and 11,000 open files")
@@ -19,7 +21,7 @@ func TestIdleConnectionsAreCheap(t *testing.T) {
 	for range connections {
 		server.Connect(t).Call("GET", "k")
 	}
-	resident := info(t, server.Connect(t), "used_memory_rss_peak")
+	resident := server.Connect(t).Figure("used_memory_rss_peak")
 	if t.Logf("peak resident memory: %d MB", resident>>20); resident > 200<<20 {
 		t.Error("that is over 200 MB")
 	}
@@ -43,7 +45,7 @@ func TestMemoryStaysWithinBudget(t *testing.T) {
 		case 1:
 			return setNoise(largeBytes)(i)
 		}
-		return []string{"HSET", "hash", key(i), noise(i, fieldBytes)}
+		return []string{"HSET", "hash", key(i), wire.Noise(i, fieldBytes)}
 	}
 	server := start(t, "--maxmemory", strconv.Itoa(budget))
 	c := server.Connect(t)
@@ -57,7 +59,7 @@ func TestMemoryStaysWithinBudget(t *testing.T) {
 			})
 		}
 		running.Wait()
-		t.Logf("after %s: peak resident memory %d MB, disk %d MB", name, info(t, c, "used_memory_rss_peak")>>20, info(t, c, "disk_used")>>20)
+		t.Logf("after %s: peak resident memory %d MB, disk %d MB", name, c.Figure("used_memory_rss_peak")>>20, c.Figure("disk_used")>>20)
 	}
 	phase("loading", 3*rounds, write)
 	c.Call("BGREWRITEAOF")
@@ -73,7 +75,7 @@ func TestMemoryStaysWithinBudget(t *testing.T) {
 	if fields := len(c.Call("HVALS", "hash").Items); fields != rounds {
 		t.Errorf("the hash has %d fields, not %d", fields, rounds)
 	}
-	resident := info(t, c, "used_memory_rss_peak")
+	resident := c.Figure("used_memory_rss_peak")
 	if t.Logf("peak resident memory: %d MB", resident>>20); resident > budget*5/4 {
 		t.Error("that is over 1.25 times the budget")
 	}

@@ -3,11 +3,8 @@
 package operations
 
 import (
-	"encoding/binary"
-	"math/rand/v2"
 	"strconv"
 	"testing"
-	"time"
 
 	"cairn/tests/internal/servers"
 	"cairn/tests/internal/wire"
@@ -27,35 +24,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// info returns a numeric field of INFO.
-func info(t *testing.T, c servers.Client, field string) int64 {
-	t.Helper()
-	text, err := c.Info("all", field)
-	must(t, err)
-	n, err := strconv.ParseInt(text, 10, 64)
-	must(t, err)
-	return n
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
 func key(i int) string { return "key:" + strconv.Itoa(i) }
-
-// noise returns bytes that do not compress, always the same for one seed.
-func noise(seed, size int) string {
-	var state [32]byte
-	binary.BigEndian.PutUint64(state[:], uint64(seed))
-	value := make([]byte, size)
-	_, _ = rand.NewChaCha8(state).Read(value) // it never fails
-	return string(value)
-}
 
 // repeat runs command(i) for each i in [from, to), in pipelines. It stops after
 // the first with an error reply, and returns that and its i, or else "" and to.
@@ -86,5 +55,5 @@ func mustRepeat(t *testing.T, c servers.Client, from, to int, command func(i int
 }
 
 func setNoise(size int) func(int) []string {
-	return func(i int) []string { return []string{"SET", key(i), noise(i, size)} }
+	return func(i int) []string { return []string{"SET", key(i), wire.Noise(i, size)} }
 }

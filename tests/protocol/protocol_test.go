@@ -114,24 +114,13 @@ func TestClientThatStopsReadingHoldsUpNobody(t *testing.T) {
 func TestMemoryFollowsBytesReceivedNotDeclaredLengths(t *testing.T) {
 	server := start(t)
 	c := server.Connect(t)
-	used := func() int {
-		text, err := c.Info("memory", "used_memory")
-		if err != nil {
-			t.Fatal(err)
-		}
-		n, err := strconv.Atoi(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return n
-	}
-	before := used()
+	before := c.Figure("used_memory")
 	for _, opening := range []string{"*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$536870912\r\nx", "*100000000\r\n$4\r\nMSET\r\n"} {
 		liar := server.Connect(t)
 		send(t, liar, "PING\r\n"+opening)
 		liar.Expect("+PONG")
 	}
-	if growth := used() - before; growth > 64<<20 {
+	if growth := c.Figure("used_memory") - before; growth > 64<<20 {
 		t.Errorf("a few bytes of requests took %d MB", growth>>20)
 	}
 }

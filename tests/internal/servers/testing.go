@@ -2,9 +2,11 @@ package servers
 
 import (
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"cairn/tests/internal/wire"
 )
@@ -106,5 +108,29 @@ func (c Client) Expect(want string, args ...string) {
 		c.tb.Fatalf("%.80q: %v", args, err)
 	} else if got.String() != want {
 		c.tb.Fatalf("%.80q:\n got %.500s\nwant %.500s", args, got, want)
+	}
+}
+
+// Figure returns a numeric field of INFO.
+func (c Client) Figure(field string) int64 {
+	c.tb.Helper()
+	text, err := c.Info("all", field)
+	if err != nil {
+		c.tb.Fatal(err)
+	}
+	n, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		c.tb.Fatal(err)
+	}
+	return n
+}
+
+// Eventually waits until a condition holds, and ends the test if that takes two minutes.
+func Eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("waited in vain until %s", what)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -107,6 +108,18 @@ func (c *Conn) Pipeline(commands ...[]string) ([]Value, error) {
 		}
 	}
 	return replies, nil
+}
+
+// MustAll is [Conn.Pipeline] for commands that have to succeed, those inside a MULTI included.
+func (c *Conn) MustAll(commands ...[]string) error {
+	replies, err := c.Pipeline(commands...)
+	failed := func(v Value) bool { return v.Kind == Error || v.Kind == Closed }
+	for i, reply := range replies {
+		if failed(reply) || slices.ContainsFunc(reply.Items, failed) {
+			return fmt.Errorf("%.40q: %.300s", commands[i], reply)
+		}
+	}
+	return err
 }
 
 // Info returns one field of an INFO section.
