@@ -17,7 +17,9 @@ import (
 	"cairn/tests/internal/wire"
 )
 
-var rounds = flag.Int("rounds", 3, "kills for each appendfsync setting")
+var kills = flag.Int("kills", 9, "how often to kill the server, shared among the three appendfsync settings")
+
+var policies = []string{"always", "everysec", "no"}
 
 func TestMain(m *testing.M) { servers.Main(m) }
 
@@ -112,14 +114,14 @@ func (w *writer) check(t *testing.T, c servers.Client, checked int64) int64 {
 }
 
 func TestKillLosesNothingAcknowledgedAndSplitsNoTransaction(t *testing.T) {
-	for _, policy := range []string{"always", "everysec", "no"} {
+	for first, policy := range policies {
 		t.Run(policy, func(t *testing.T) {
 			server := servers.Cairn(t).With("--appendfsync", policy).Run(t)
 			writers := make([]*writer, 6)
 			for i := range writers {
 				writers[i] = &writer{name: fmt.Sprint("writer", i), scripted: i%2 == 1}
 			}
-			for round := range *rounds {
+			for round := first; round < *kills; round += len(policies) {
 				if !t.Run(strconv.Itoa(round), func(t *testing.T) { killRound(t, server, writers) }) {
 					return
 				}
@@ -160,7 +162,7 @@ func killRound(t *testing.T, server *servers.Server, writers []*writer) {
 
 // The last write before a quiet spell has no later write to push it out of the process.
 func TestKillAfterOneWrite(t *testing.T) {
-	for _, policy := range []string{"always", "everysec", "no"} {
+	for _, policy := range policies {
 		t.Run(policy, func(t *testing.T) {
 			server := servers.Cairn(t).With("--appendfsync", policy).Run(t)
 			server.Connect(t).Call("SET", "only", "write", "PXAT", "4102444800123")
