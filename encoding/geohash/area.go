@@ -53,6 +53,10 @@ func (a Area) Locate(p Point) (distance float64, inside bool) {
 		Distance(p, Point{a.Centre.Longitude, p.Latitude}) > a.halfWidth) {
 		return 0, false
 	}
+	const rounding = 1.001 // far more than the two distances can be out by
+	if meridianDistance(p, a.Centre) > a.halfHeight*rounding+1 {
+		return 0, false // with no trigonometry
+	}
 	distance = Distance(a.Centre, p)
 	return distance, a.isBox || distance <= a.halfWidth
 }

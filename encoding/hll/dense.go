@@ -1,5 +1,7 @@
 package hll
 
+import "encoding/binary"
+
 const (
 	registerBits = 6
 	registerMask = 1<<registerBits - 1
@@ -34,12 +36,16 @@ func (o Observation) Raise(span []byte) bool {
 
 // MergeInto raises each of r's registers to at least the value that it has in d.
 func (d Dense) MergeInto(r *Registers) {
-	for i, packed := 0, d[HeaderSize:]; i < registerCount; packed = packed[3:] {
-		four := uint32(packed[0]) | uint32(packed[1])<<8 | uint32(packed[2])<<16
-		for range 4 {
-			r[i] = max(r[i], uint8(four&registerMask))
-			i, four = i+1, four>>registerBits
-		}
+	const tops = 0x8080808080808080
+	packed := d[HeaderSize:DenseSize]
+	for i := 0; i < registerCount; i, packed = i+8, packed[6:] {
+		// Eight registers spread out to a byte each, and are compared all at once.
+		ranks := uint64(binary.LittleEndian.Uint32(packed))&0xffffff | uint64(binary.LittleEndian.Uint32(packed[2:])>>8)<<32
+		ranks = ranks&0x00000fff00000fff | ranks&0x00fff00000fff000<<4
+		ranks = ranks&0x003f003f003f003f | ranks&0x0fc00fc00fc00fc0<<2
+		old := binary.LittleEndian.Uint64(r[i:])
+		raised := ((ranks | tops) - old) & tops >> 7 * 0xff
+		binary.LittleEndian.PutUint64(r[i:], ranks&raised|old&^raised)
 	}
 }
 

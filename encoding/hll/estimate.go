@@ -1,6 +1,9 @@
 package hll
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Registers is a HyperLogLog unpacked, for merging and counting.
 type Registers [registerCount]uint8
@@ -15,10 +18,7 @@ func (r *Registers) Count() int64 {
 		m     = registerCount
 		alpha = 1 / (2 * math.Ln2)
 	)
-	var histogram [registerMask + 1]int
-	for _, rank := range r {
-		histogram[rank&registerMask]++
-	}
+	histogram := r.histogram()
 	z := m * tau(1-float64(histogram[rankBits+1])/m)
 	for rank := rankBits; rank >= 1; rank-- {
 		z = (z + float64(histogram[rank])) / 2
@@ -29,6 +29,27 @@ func (r *Registers) Count() int64 {
 		return math.MinInt64 // as Redis; only forged registers get here
 	}
 	return int64(estimate)
+}
+
+// histogram counts the registers of each rank. Neighbours often have the same,
+// and count in different tables so that one need not wait for the other.
+func (r *Registers) histogram() (total [registerMask + 1]int) {
+	var tables [4][registerMask + 1]uint16
+	for i := 0; i < registerCount; i += 4 {
+		ranks := binary.LittleEndian.Uint32(r[i:])
+		if ranks == 0 {
+			total[0] += 4
+			continue
+		}
+		tables[0][ranks&registerMask]++
+		tables[1][ranks>>8&registerMask]++
+		tables[2][ranks>>16&registerMask]++
+		tables[3][ranks>>24&registerMask]++
+	}
+	for rank := range total {
+		total[rank] += int(tables[0][rank] + tables[1][rank] + tables[2][rank] + tables[3][rank])
+	}
+	return total
 }
 
 // sigma corrects for the share x of registers that are still zero.

@@ -11,6 +11,9 @@ import (
 // "inf" or "infinity" in any case, with an optional sign. It refuses NaN,
 // spaces, and a number that overflows or that underflows to zero.
 func ParseFloat(b []byte) (float64, bool) {
+	if n, ok := ParseInt(b); ok {
+		return float64(n), true // rounds to nearest, as the long way does
+	}
 	lit, ok := scanLiteral(b)
 	if !ok {
 		return 0, false

@@ -15,7 +15,7 @@ const (
 	// maxKeptBytes bounds the unsorted hits that are kept rather than found twice.
 	maxKeptBytes = 1 << 20
 	// hitBytes is about what a hit costs beyond its name.
-	hitBytes = 48
+	hitBytes = 56
 )
 
 // Order is an order of hits. It is also the sign with which distances compare.
@@ -43,6 +43,7 @@ type Hit struct {
 	Name   []byte
 	Score  float64
 	Meters float64 // from the centre
+	found  int64   // its place in the order of finding
 }
 
 // Search returns the number of hits, and the hits. A name is valid for its step only.
@@ -77,7 +78,7 @@ func (q Query) scan(set *zset.Set) iter.Seq[Hit] {
 				if !inside {
 					continue
 				}
-				if found++; !yield(Hit{name, score, meters}) || q.Any && found == q.Count {
+				if found++; !yield(Hit{name, score, meters, found}) || q.Any && found == q.Count {
 					return
 				}
 			}
@@ -89,9 +90,14 @@ func (q Query) scan(set *zset.Set) iter.Seq[Hit] {
 func (q Query) sorted(set *zset.Set) ([]Hit, error) {
 	var best collection
 	limit := set.Txn().SortBytes()
+	trimmed := false
 	for hit := range q.scan(set) {
+		if trimmed && q.compare(hit, best.hits[q.Count-1]) > 0 {
+			continue
+		}
 		if best.add(hit); q.Count > 0 && int64(len(best.hits)/2) >= q.Count {
 			best.keepFirst(q)
+			trimmed = true
 		}
 		if best.bytes > limit {
 			return nil, fmt.Errorf("sorting these places needs more than the limit of %d MiB; use a COUNT or a smaller area", limit>>20)
@@ -99,6 +105,14 @@ func (q Query) sorted(set *zset.Set) ([]Hit, error) {
 	}
 	best.keepFirst(q)
 	return best.hits, nil
+}
+
+// compare leaves ties in the order of finding.
+func (q Query) compare(a, b Hit) int {
+	if a.Meters == b.Meters {
+		return cmp.Compare(a.found, b.found)
+	}
+	return int(q.Order) * cmp.Compare(a.Meters, b.Meters)
 }
 
 type collection struct {
@@ -111,9 +125,9 @@ func (c *collection) add(hit Hit) {
 	c.hits, c.bytes = append(c.hits, hit), c.bytes+hitBytes+len(hit.Name)
 }
 
-// keepFirst sorts the hits, ties in the order of finding, and drops any past Count.
+// keepFirst sorts the hits, and drops any past Count.
 func (c *collection) keepFirst(q Query) {
-	slices.SortStableFunc(c.hits, func(a, b Hit) int { return int(q.Order) * cmp.Compare(a.Meters, b.Meters) })
+	slices.SortFunc(c.hits, q.compare)
 	if q.Count > 0 && int64(len(c.hits)) > q.Count {
 		for _, dropped := range c.hits[q.Count:] {
 			c.bytes -= hitBytes + len(dropped.Name)

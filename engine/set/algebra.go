@@ -9,6 +9,9 @@ import (
 	"cairn/engine"
 )
 
+// addCost is about how many lookups take as long as adding to a scratch set.
+const addCost = 4
+
 // Collect returns a saved set of the given names. It belongs to no key and may
 // be larger than memory. If it is not empty, [engine.Key.Set] can publish it.
 func Collect(txn *engine.Txn, names iter.Seq[[]byte]) *Set {
@@ -33,6 +36,25 @@ func Concat(sets []*Set) iter.Seq[[]byte] {
 	}
 }
 
+// Unite yields each member of any of the sets once.
+func Unite(sets []*Set) iter.Seq[[]byte] {
+	// A union of packed sets may be an intset, which is listed in order.
+	if len(sets) > addCost || !slices.ContainsFunc(sets, func(s *Set) bool { return s.guise == hashtable }) {
+		return Collect(sets[0].value.Txn(), Concat(sets)).All()
+	}
+	// Among so few, asking the larger sets about a member is cheaper than remembering it.
+	sets = slices.SortedStableFunc(slices.Values(sets), func(a, b *Set) int { return bySize(b, a) })
+	return func(yield func([]byte) bool) {
+		for i, s := range sets {
+			for name := range s.filter(sets[:i], false) {
+				if !yield(name) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Intersect yields the members that all of the sets have. It walks the smallest.
 func Intersect(sets []*Set) iter.Seq[[]byte] {
 	sets = slices.SortedStableFunc(slices.Values(sets), bySize)
@@ -43,7 +65,6 @@ func Intersect(sets []*Set) iter.Seq[[]byte] {
 // with the other small ones, rather than ask it about each member of the first.
 // Each set then costs its own size or the first's, whichever is less.
 func WorthGathering(size, firstSize int) bool {
-	const addCost = 4 // about how many lookups take as long as adding to a scratch set
 	return size < firstSize/addCost
 }
 

@@ -1,7 +1,8 @@
 package str
 
 import (
-	"encoding/binary"
+	"crypto/subtle"
+	"unsafe"
 
 	"cairn/engine"
 )
@@ -28,63 +29,88 @@ func Combine(txn *engine.Txn, op BitOp, sources []String) *engine.Value {
 	for _, source := range sources {
 		length = max(length, source.Len())
 	}
-	size := roundDown(min(length, blockBytes)+7, 8)
-	block, words := make([]byte, size), make([]tally, size/8)
+	words := (min(length, blockBytes) + 7) / 8
+	room := make([]uint64, 3*words)
+	first, others, next := block(room[:words]), block(room[words:2*words]), block(room[2*words:])
 	result := NewBuilder(txn)
-	for offset := int64(0); offset < length; offset += size {
-		for i, source := range sources {
-			block = block[:0]
-			for piece := range source.Pieces(offset, offset+size) {
-				block = append(block, piece...)
-			}
-			for w := range words {
-				if word := binary.LittleEndian.Uint64(block[8*w:]); i == 0 {
-					words[w] = tally{first: word, folded: word}
-				} else {
-					words[w].add(op, word)
-				}
-			}
+	for offset := int64(0); offset < length; offset += 8 * words {
+		first.read(sources[0], offset)
+		if op == One {
+			copy(others, first)
+		} else {
+			clear(others)
 		}
-		for w := range words {
-			binary.LittleEndian.PutUint64(block[8*w:], words[w].result(op))
+		for _, source := range sources[1:] {
+			next.read(source, offset)
+			op.fold(first, others, next)
 		}
-		result.add(block[:min(size, length-offset)])
+		op.finish(first, others)
+		result.add(first.bytes()[:min(8*words, length-offset)])
 	}
 	return result.Finish()
 }
 
-// tally gathers the words that the sources have at one offset.
-type tally struct {
-	first  uint64
-	others uint64 // the union of all but the first
-	folded uint64 // the result so far of And, Xor or One
+// block is a part of a string. No operation moves a bit, so the order of a word's bytes does not matter.
+type block []uint64
+
+func (b block) bytes() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(b))), 8*len(b))
 }
 
-func (t *tally) add(op BitOp, word uint64) {
+func (b block) read(source String, offset int64) {
+	rest := b.bytes()
+	for piece := range source.Pieces(offset, offset+int64(len(rest))) {
+		rest = rest[copy(rest, piece):]
+	}
+}
+
+// fold takes in one more source. And, Or, Xor and One keep their result so far in
+// first. One keeps the union of all the sources in others, and the rest that of all
+// but the first.
+func (op BitOp) fold(first, others, next block) {
+	first, others = first[:len(next)], others[:len(next)]
 	switch op {
 	case And:
-		t.folded &= word
+		for w, word := range next {
+			first[w] &= word
+		}
+	case Xor:
+		subtle.XORBytes(first.bytes(), first.bytes(), next.bytes())
 	case One:
-		t.folded = t.folded&^word | word&^(t.first|t.others)
+		for w, word := range next {
+			first[w] = first[w]&^word | word&^others[w]
+			others[w] |= word
+		}
+	case Or:
+		first.or(next)
 	default:
-		t.folded ^= word
+		others.or(next)
 	}
-	t.others |= word
 }
 
-func (t *tally) result(op BitOp) uint64 {
+func (b block) or(other block) {
+	for w, word := range other {
+		b[w] |= word
+	}
+}
+
+// finish leaves the result in first.
+func (op BitOp) finish(first, others block) {
+	first = first[:len(others)]
 	switch op {
-	case Or:
-		return t.first | t.others
 	case Not:
-		return ^t.first
+		for w := range first {
+			first[w] = ^first[w]
+		}
 	case Diff:
-		return t.first &^ t.others
+		for w, word := range others {
+			first[w] &^= word
+		}
 	case Diff1:
-		return t.others &^ t.first
+		for w, word := range others {
+			first[w] = word &^ first[w]
+		}
 	case AndOr:
-		return t.first & t.others
-	default:
-		return t.folded
+		And.fold(first, others, others)
 	}
 }

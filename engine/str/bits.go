@@ -1,6 +1,7 @@
 package str
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -52,8 +53,12 @@ func (s String) CountBits(start, end int64) (count int64) {
 }
 
 func onesIn(b []byte) (count int) {
+	ones := func(word []byte) int { return bits.OnesCount64(binary.LittleEndian.Uint64(word)) }
+	for ; len(b) >= 32; b = b[32:] {
+		count += ones(b) + ones(b[8:]) + ones(b[16:]) + ones(b[24:])
+	}
 	for ; len(b) >= 8; b = b[8:] {
-		count += bits.OnesCount64(binary.LittleEndian.Uint64(b))
+		count += ones(b)
 	}
 	for _, c := range b {
 		count += bits.OnesCount8(c)
@@ -64,25 +69,30 @@ func onesIn(b []byte) (count int) {
 // FindBit returns the position of the first bit of a range that is set, if on,
 // or else clear. It returns -1 if there is none.
 func (s String) FindBit(on bool, start, end int64) int64 {
-	var unwanted uint64
+	unwanted := zeros[:]
 	if !on {
-		unwanted = ^unwanted
+		unwanted = allOnes
 	}
 	position, mask := roundDown(start, 8), byte(0xff)>>(start%8)
 	for piece := range s.Pieces(start/8, (end+7)/8) {
 		for len(piece) > 0 {
-			step := 8
-			if len(piece) < step || binary.LittleEndian.Uint64(piece) != unwanted {
-				if wanted := (piece[0] ^ byte(unwanted)) & mask; wanted != 0 {
-					if position += int64(bits.LeadingZeros8(wanted)); position >= end {
-						return -1
+			step := min(len(piece), len(allOnes))
+			if !bytes.Equal(piece[:step], unwanted[:step]) {
+				for i, b := range piece[:step] {
+					if wanted := (b ^ unwanted[0]) & mask; wanted != 0 {
+						if position += int64(8*i + bits.LeadingZeros8(wanted)); position >= end {
+							return -1
+						}
+						return position
 					}
-					return position
+					mask = 0xff
 				}
-				step = 1
 			}
 			piece, position, mask = piece[step:], position+8*int64(step), 0xff
 		}
 	}
 	return -1
 }
+
+// allOnes is as long as the runs that FindBit passes at a time.
+var allOnes = bytes.Repeat([]byte{0xff}, 256)

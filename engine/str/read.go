@@ -2,9 +2,14 @@ package str
 
 import "iter"
 
-// maxPointReadBytes is the longest range that is read page by page, through the
-// cache. For a longer one an iterator is cheaper, and it skips the gaps.
-const maxPointReadBytes = 16 * pageBytes
+const (
+	// maxPointReadBytes is the longest range that is always read page by page, through
+	// the cache. For a longer one an iterator skips the gaps, and spares the cache.
+	maxPointReadBytes = 16 * pageBytes
+	// maxCachedBytes is the longest string that goes through the cache all the same, up
+	// to its first gap. An iterator would decompress and patch its chunks at every read.
+	maxCachedBytes = 1 << 20
+)
 
 // visitor receives the stored parts of a range, in order, until it returns false.
 // A part is valid during that call only.
@@ -20,6 +25,20 @@ func (visit visitor) clipped(offset int64, chunk []byte, start, end int64) bool 
 func (s String) walk(start, end int64, visit visitor) {
 	if _, inline := s.Inline(); inline || end-start <= maxPointReadBytes {
 		s.lookUp(start, end, visit)
+		return
+	}
+	for end = min(end, s.Len()); s.Len() <= maxCachedBytes && start < end; {
+		offset, chunk := s.chunkFor(roundDown(start, pageBytes))
+		next := offset + int64(len(chunk))
+		if next <= start {
+			break
+		}
+		if !visit.clipped(offset, chunk, start, end) {
+			return
+		}
+		start = next
+	}
+	if start >= end {
 		return
 	}
 	for key, chunk := range s.value.Rows(formatOffset(roundDown(start, blockBytes)), formatOffset(end)) {

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"math/bits"
 	"strconv"
@@ -62,7 +61,7 @@ func (id ID) IsZero() bool { return id == ID{} }
 
 // Less reports whether id comes before other.
 func (id ID) Less(other ID) bool {
-	return cmp.Or(cmp.Compare(id.Ms, other.Ms), cmp.Compare(id.Seq, other.Seq)) < 0
+	return id.Ms < other.Ms || id.Ms == other.Ms && id.Seq < other.Seq
 }
 
 // Next returns the ID after id, or false for MaxID.

@@ -171,15 +171,23 @@ func (g *Group) Ack(id ID) bool {
 
 func (g *Group) putPending(p Pending) {
 	s := g.stream
-	if g.mayBePending(p.ID) {
-		if old, ok := g.Pending(p.ID); ok {
-			g.unindex(old)
-		}
+	old, wasPending := Pending{}, g.mayBePending(p.ID)
+	if wasPending {
+		old, wasPending = g.Pending(p.ID)
+	}
+	keepsOwner := wasPending && old.owner == p.owner
+	switch {
+	case keepsOwner:
+		g.byTime.Delete(old.appendTimeKey(s.key[:0]))
+	case wasPending:
+		g.unindex(old)
 	}
 	g.turns++
 	p.turn = g.turns
 	g.byID.Put(s.idKey(p.ID), p.appendValue(s.value[:0]))
-	g.byOwner.Put(p.appendOwnerKey(s.key[:0]), nil)
+	if !keepsOwner {
+		g.byOwner.Put(p.appendOwnerKey(s.key[:0]), nil)
+	}
 	g.byTime.Put(p.appendTimeKey(s.key[:0]), appendID(s.value[:0], p.ID))
 	if g.highestPending.Less(p.ID) {
 		g.highestPending = p.ID

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 	"sort"
+
+	"cairn/encoding/number"
 )
 
 // Span is the ranks from From up to, but not including, To. Every kind of range
@@ -56,7 +58,7 @@ func (s *Set) ByScore(low, high ScoreBound) Span {
 
 // countScores counts the members below a score, or also at it.
 func (s *Set) countScores(score float64, orEqual bool) int {
-	limit := sortable(score)
+	limit := number.Sortable(score)
 	switch {
 	case orEqual && math.IsInf(score, 1):
 		return s.Len()

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"cairn/encoding"
+	"cairn/encoding/number"
 	"cairn/engine"
 	"cairn/engine/members"
 	"cairn/engine/tree"
@@ -205,31 +206,17 @@ func (s *Set) scoreOfRow(row []byte) float64 {
 }
 
 // keyOf returns a member's tree key, valid until the next key is made.
-func (s *Set) keyOf(name []byte, score float64) []byte { return s.keyAt(sortable(score), name) }
+func (s *Set) keyOf(name []byte, score float64) []byte { return s.keyAt(number.Sortable(score), name) }
 
 func (s *Set) keyAt(sortableScore uint64, name []byte) []byte {
 	s.key = append(binary.BigEndian.AppendUint64(s.key[:0], sortableScore), name...)
 	return s.key
 }
 
-const signBit = 1 << 63
-
-// sortable maps scores to integers in the same order, and both zeros to one.
-func sortable(score float64) uint64 {
-	if score < 0 {
-		return ^math.Float64bits(score)
-	}
-	return math.Float64bits(score) | signBit
-}
-
 // member decodes a tree entry.
 func member(key, value []byte) (name []byte, score float64) {
-	bits := binary.BigEndian.Uint64(key)
-	switch {
-	case bits&signBit == 0:
-		bits = ^bits
-	case len(value) == 0:
-		bits &^= signBit
+	if len(value) > 0 {
+		return key[scoreBytes:], math.Copysign(0, -1)
 	}
-	return key[scoreBytes:], math.Float64frombits(bits)
+	return key[scoreBytes:], number.FromSortable(binary.BigEndian.Uint64(key))
 }

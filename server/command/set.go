@@ -28,7 +28,7 @@ func init() {
 		{Name: "sscan", Arity: -3, Flags: ReadOnly, Keys: reads, Run: sscan, Summary: "Returns the next members after a cursor."},
 		{Name: "sinter", Arity: -2, Flags: ReadOnly, Keys: sources, Run: setOperation(set.Intersect).reply, Summary: "Returns the members that all the sets have."},
 		{Name: "sdiff", Arity: -2, Flags: ReadOnly, Keys: sources, Run: setOperation(set.Subtract).reply, Summary: "Returns the members that only the first set has."},
-		{Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: sources, Run: sunion, Summary: "Returns the members that any of the sets has."},
+		{Name: "sunion", Arity: -2, Flags: ReadOnly, Keys: sources, Run: setOperation(set.Unite).reply, Summary: "Returns the members that any of the sets has."},
 		{Name: "sintercard", Arity: -3, Flags: ReadOnly, Keys: []KeySpec{CountedKeys(1, RO|Access)}, Run: sintercard, Summary: "Counts the members that all the sets have."},
 		storing("sinterstore", set.Intersect, "Stores the members that all the sets have."),
 		storing("sdiffstore", set.Subtract, "Stores the members that only the first set has."),
@@ -259,17 +259,6 @@ func publishResult(k *engine.Key, result *engine.Value, class engine.Class, even
 	} else if k.Delete() {
 		k.Notify(engine.ClassGeneric, "del")
 	}
-}
-
-func sunion(c *Call) error {
-	sets, err := readSets(c, c.Args[1:])
-	if err != nil {
-		return err
-	}
-	union := set.Collect(c.Txn, set.Concat(sets))
-	c.Reply.Set(union.Len())
-	replyEach(c, union.All())
-	return nil
 }
 
 func sintercard(c *Call) error {
