@@ -2,8 +2,10 @@
 package migrate
 
 import (
+	"cmp"
 	"context"
 	"net"
+	"slices"
 	"time"
 
 	"cairn/engine"
@@ -102,25 +104,49 @@ func parse(c *command.Call) (m migration, err error) {
 	return m, err
 }
 
-// run keeps the keys locked from reading them to deleting them, or a write in
-// between would be lost.
+// run logs in to the target before it locks anything, so that one which is down
+// or hangs holds up no other client.
 func (m *migration) run(ctx context.Context, c *command.Call) error {
-	if c.Txn != nil {
-		c.Txn.Require(engine.Alone) // so that the script or EXEC is not run again
-		return m.move(ctx, c, c.Txn)
-	}
-	var refusal error
-	_, err := m.store.Update(engine.Exclusive, m.names, func(txn *engine.Txn) error {
-		refusal = m.move(ctx, c, txn)
-		return nil // the keys that did arrive are deleted in any case
+	found := false
+	err := m.within(c, engine.Shared, func(txn *engine.Txn) {
+		found = slices.ContainsFunc(m.names, func(name []byte) bool { return txn.Peek(c.DB, name).Exists() })
 	})
 	if err != nil {
 		return err
+	} else if !found {
+		c.Reply.Status("NOKEY")
+		return nil
 	}
-	return refusal
+	to, err := m.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer to.close()
+	var refusal error // the keys that did arrive are deleted in any case
+	err = m.within(c, engine.Exclusive, func(txn *engine.Txn) { refusal = m.move(c, txn, to) })
+	return cmp.Or(err, refusal)
 }
 
-func (m *migration) move(ctx context.Context, c *command.Call, txn *engine.Txn) error {
+// within runs work in the caller's transaction, or else in one of its own.
+func (m *migration) within(c *command.Call, mode engine.Mode, work func(*engine.Txn)) error {
+	if c.Txn != nil {
+		c.Txn.Require(engine.Alone) // so that the script or EXEC is not run again
+		work(c.Txn)
+		return nil
+	}
+	_, err := m.store.Update(mode, m.names, func(txn *engine.Txn) error {
+		work(txn)
+		return nil
+	})
+	return err
+}
+
+// move keeps the keys locked from reading them to deleting them, or a write in
+// between would be lost. A copy needs only a snapshot.
+func (m *migration) move(c *command.Call, txn *engine.Txn, to *target) error {
+	if m.keep && c.Txn == nil {
+		txn.Detach()
+	}
 	var keys []*engine.Key
 	for _, name := range m.names {
 		if k := txn.Key(c.DB, name); k.Exists() {
@@ -132,7 +158,7 @@ func (m *migration) move(ctx context.Context, c *command.Call, txn *engine.Txn) 
 		return nil
 	}
 	m.store.Await(txn.Ticket())
-	arrived, err := m.transfer(ctx, keys)
+	arrived, err := to.restore(keys, m.replace)
 	for _, k := range arrived {
 		if !m.keep && k.Delete() {
 			k.Notify(engine.ClassGeneric, "del")

@@ -29,6 +29,7 @@ const (
 // target is a connection on which each read and write has a timeout.
 type target struct {
 	conn    net.Conn
+	unwatch func() bool
 	timeout time.Duration
 	in      *bufio.Reader
 	out     *bufio.Writer // its first error sticks, and Flush reports it
@@ -50,32 +51,41 @@ func (t *target) Write(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// transfer returns the keys that the target has accepted, and the first failure.
-func (m *migration) transfer(ctx context.Context, keys []*engine.Key) (arrived []*engine.Key, failure error) {
+// connect returns a target that is ready for keys, until ctx ends.
+func (m *migration) connect(ctx context.Context) (*target, error) {
 	dialing, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
 	conn, err := m.dial(dialing, m.address)
 	if err != nil {
 		return nil, errWriting
 	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	t := &target{conn: conn, timeout: m.timeout}
+	t := &target{conn: conn, timeout: m.timeout, unwatch: context.AfterFunc(ctx, func() { _ = conn.Close() })}
 	t.in, t.out = bufio.NewReader(t), bufio.NewWriterSize(t, 64<<10)
 
 	// Keys wait for these replies, lest they land in the wrong database.
 	if m.login != nil {
-		failure = t.call("AUTH", m.login...)
+		err = t.call("AUTH", m.login...)
 	}
-	if failure == nil {
-		failure = t.call("SELECT", strconv.AppendInt(nil, m.db, 10))
+	if err == nil {
+		err = t.call("SELECT", strconv.AppendInt(nil, m.db, 10))
 	}
-	if failure != nil {
-		return nil, failure
+	if err != nil {
+		t.close()
+		return nil, err
 	}
+	return t, nil
+}
+
+func (t *target) close() {
+	t.unwatch()
+	_ = t.conn.Close() // every reply that matters has been read
+}
+
+// restore returns the keys that the target has accepted, and the first failure.
+func (t *target) restore(keys []*engine.Key, replace bool) (arrived []*engine.Key, failure error) {
 	for some := range slices.Chunk(keys, window) {
 		for _, k := range some {
-			if err := t.sendRestore(k, m.replace); err != nil {
+			if err := t.sendRestore(k, replace); err != nil {
 				return arrived, err
 			}
 		}

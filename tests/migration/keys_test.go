@@ -1,8 +1,12 @@
 package migration
 
 import (
+	"net"
 	"strconv"
 	"testing"
+	"time"
+
+	"github.com/tidwall/redcon"
 
 	"cairn/tests/internal/servers"
 )
@@ -58,5 +62,60 @@ func TestMigrate(t *testing.T) {
 		migrate("+OK", "", "REPLACE", "AUTH", "secret", "KEYS", "taken", "timed")
 		to.Expect(`"ours"`, "GET", "taken")
 		from.Expect("0", "DBSIZE")
+	}
+}
+
+// stallingTarget answers so many commands with OK, and closes reached at the next,
+// which it never answers.
+func stallingTarget(t *testing.T, answers int) (port string, reached <-chan struct{}) {
+	t.Helper()
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	check(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	stalled := make(chan struct{})
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		for commands := redcon.NewReader(conn); ; answers-- {
+			if _, err := commands.ReadCommand(); err != nil || answers == 0 {
+				break
+			}
+			_, _ = conn.Write([]byte("+OK\r\n")) // the next read tells of a failure
+		}
+		close(stalled)
+		<-t.Context().Done()
+	}()
+	_, port, _ = net.SplitHostPort(listener.Addr().String())
+	return port, stalled
+}
+
+func TestMigrateLocksOnlyWhileAKeyIsInTwoPlaces(t *testing.T) {
+	for name, c := range map[string]struct {
+		answers int
+		option  string
+		locks   bool
+	}{
+		"a target that never answers": {0, "REPLACE", false},
+		"a copy":                      {1, "COPY", false},
+		"a move":                      {1, "REPLACE", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := servers.Cairn(t).Run(t)
+			mover, other := s.Connect(t), s.Connect(t)
+			other.Call("SET", "k", "1")
+			port, reached := stallingTarget(t, c.answers)
+			const moveMillis = 500
+			timeout, started := map[bool]int{true: moveMillis, false: 3_600_000}[c.locks], time.Now()
+			go func() { _, _ = mover.Must("MIGRATE", "127.0.0.1", port, "k", "0", strconv.Itoa(timeout), c.option) }()
+			<-reached
+			other.Expect("2", "INCR", "k")
+			if c.locks && time.Since(started) < moveMillis*time.Millisecond {
+				t.Error("the key was written while the target may have had it")
+			}
+			other.Expect("+OK", "FLUSHALL") // it waits for every lock
+		})
 	}
 }
