@@ -135,6 +135,8 @@ func parseHead(line []byte, mark byte, least int) (int, error) {
 	if len(line) > 0 && line[0] == mark {
 		if n, err := strconv.Atoi(string(line[1:])); err == nil && least <= n && n <= MaxArgument {
 			return n, nil
+		} else if n > MaxArgument {
+			return 0, fmt.Errorf("%w: a length of %.20s is over the limit of %d", ErrCorrupt, line[1:], MaxArgument)
 		}
 	}
 	return 0, fmt.Errorf("%w: expected %c and a length, found %.20q", ErrCorrupt, mark, line)
