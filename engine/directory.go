@@ -22,8 +22,10 @@ import (
 const formatFile = "CAIRN_FORMAT"
 
 // Exists reports whether dir holds a store.
-func Exists(dir string) bool {
-	_, err := vfs.Default.Stat(vfs.Default.PathJoin(dir, formatFile))
+func Exists(dir string) bool { return holdsStore(vfs.Default, dir) }
+
+func holdsStore(disk vfs.FS, dir string) bool {
+	_, err := disk.Stat(disk.PathJoin(dir, formatFile))
 	return err == nil
 }
 
@@ -131,7 +133,9 @@ func (s *Store) loadSeed() error {
 	if stored == nil {
 		stored = make([]byte, 8)
 		_, _ = rand.Read(stored) // it never fails
-		if err := s.db.Set(seedKey, stored, pebble.Sync); err != nil {
+		// The flush ends a new store's first log, which Pebble writes in an old
+		// format where no damage can be told from a torn write.
+		if err := errors.Join(s.db.Set(seedKey, stored, pebble.Sync), s.db.Flush()); err != nil {
 			return err
 		}
 	}

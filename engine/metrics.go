@@ -51,6 +51,14 @@ func (s *Store) Metrics() Metrics {
 	}
 }
 
+// TotalKeys returns the number of keys in all databases.
+func (s *Store) TotalKeys() (keys int64) {
+	for db := range s.Databases() {
+		keys += s.Counts(db).Keys
+	}
+	return keys
+}
+
 // measuredRows is how many of a value's rows StoredBytes adds up itself.
 const measuredRows = 4096
 

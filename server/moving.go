@@ -3,14 +3,11 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"log/slog"
 	"net"
 
 	"cairn/config"
 	"cairn/engine"
-	"cairn/server/client"
-	"cairn/server/dispatch"
 	"cairn/server/importer"
 	"cairn/server/migrate"
 	"cairn/server/replica"
@@ -59,10 +56,9 @@ func openOffline(cfg *config.Config, options engine.Options) (importer.Target, e
 	if err != nil {
 		return importer.Target{}, err
 	}
-	s := &Server{config: config.NewLive(cfg), log: options.Log, store: store, clients: client.NewRegistry(store, options.Log)}
-	s.dispatcher, s.stopping = dispatch.New(store, s.clients, s.log), context.Background()
-	if err := errors.Join(s.addSettings(), s.addMessaging(), s.addScripting()); err != nil {
-		return importer.Target{}, errors.Join(err, store.Close())
+	s := newServer(store, config.NewLive(cfg), options.Log)
+	if _, err := s.setUp(s.addSettings, s.addMessaging, s.addScripting); err != nil {
+		return importer.Target{}, err
 	}
 	return importer.Target{Store: store, Dispatcher: s.dispatcher}, nil
 }
@@ -71,6 +67,7 @@ func openOffline(cfg *config.Config, options engine.Options) (importer.Target, e
 func NewImport(cfg *config.Config, log *slog.Logger) importer.Import {
 	return importer.Import{
 		Options: StoreOptions(cfg, log),
+		Keep:    []string{replica.OverruledMeta}, // or a forgotten setting would replace what was imported
 		Open:    func(options engine.Options) (importer.Target, error) { return openOffline(cfg, options) },
 	}
 }

@@ -57,16 +57,26 @@ func New(live *config.Live, log *slog.Logger) (*Server, error) {
 
 // NewOn is New for a store that is already open, which the server takes over.
 func NewOn(store *engine.Store, live *config.Live, log *slog.Logger) (*Server, error) {
+	s := newServer(store, live, log)
+	// Access control comes after the others, so that it knows every command.
+	return s.setUp(
+		s.addSettings, s.addMessaging, s.addAdministration, s.addScripting, s.addMoving, s.addAccess, s.addPausing, s.listen, s.listenHTTP,
+	)
+}
+
+func newServer(store *engine.Store, live *config.Live, log *slog.Logger) *Server {
 	s := &Server{config: live, log: log, store: store, clients: client.NewRegistry(store, log)}
 	s.dispatcher = dispatch.New(store, s.clients, log)
 	s.stopping, s.shutdown = context.WithCancel(context.Background())
-	// Access control comes after the others, so that it knows every command.
-	for _, step := range []func() error{
-		s.addSettings, s.addMessaging, s.addAdministration, s.addScripting, s.addMoving, s.addAccess, s.addPausing, s.listen, s.listenHTTP,
-	} {
+	return s
+}
+
+// setUp runs the steps in order. If one fails, it closes the store.
+func (s *Server) setUp(steps ...func() error) (*Server, error) {
+	for _, step := range steps {
 		if err := step(); err != nil {
 			s.closeListeners()
-			return nil, errors.Join(err, store.Close())
+			return nil, errors.Join(err, s.store.Close())
 		}
 	}
 	return s, nil

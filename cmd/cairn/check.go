@@ -7,7 +7,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 
 	"cairn/encoding"
@@ -43,24 +42,11 @@ func check(ctx context.Context, args []string) error {
 	}
 	debug.SetMemoryLimit(store.Budget().HeapBytes)
 
-	var total, keys int64
-	for db := range store.Databases() {
-		total += store.Counts(db).Keys
-	}
-	bar, started := newProgressBar("Checking", progressbar.OptionShowCount()), time.Now()
-	bar.ChangeMax64(max(total, 1))
-	err = store.Audit(ctx, func() {
-		if keys++; keys%keysPerStep == 0 {
-			_ = bar.Set64(keys)
-		}
-	})
-	_ = bar.Clear()
+	started := time.Now()
+	keys, err := withKeyProgress("Checking", store.TotalKeys(), func(step func()) error { return store.Audit(ctx, step) })
 	if err = errors.Join(err, store.Close()); err != nil {
 		return fmt.Errorf("%s did not pass:\n%w", options.Dir, err)
 	}
 	_, err = fmt.Printf("Checked %d keys in %v, and found nothing wrong.\n", keys, since(started))
 	return err
 }
-
-// keysPerStep is how often a progress bar hears of keys.
-const keysPerStep = 1024

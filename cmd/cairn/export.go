@@ -7,7 +7,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 
 	"cairn/encoding/rdb"
@@ -47,18 +46,12 @@ func exportFile(ctx context.Context, args []string) error {
 	store.SetLimits(server.StoreLimits(cfg))
 	debug.SetMemoryLimit(store.Budget().HeapBytes)
 
-	var keys int64
-	bar, started := newProgressBar("Exporting", progressbar.OptionShowCount()), time.Now()
-	version, err := snapshot.Export{
-		Store: store, Limit: limit,
-		Began: func(total int64) { bar.ChangeMax64(max(total, 1)) },
-		Progress: func() {
-			if keys++; keys%keysPerStep == 0 {
-				_ = bar.Set64(keys)
-			}
-		},
-	}.ToFile(ctx, path)
-	_ = bar.Clear()
+	var version rdb.Version
+	started := time.Now()
+	keys, err := withKeyProgress("Exporting", store.TotalKeys(), func(step func()) (err error) {
+		version, err = snapshot.Export{Store: store, Limit: limit, Progress: step}.ToFile(ctx, path)
+		return err
+	})
 	if err = errors.Join(err, store.Close()); err == nil {
 		fmt.Printf("Exported %d keys to %s in %v, as RDB version %d.\n", keys, path, since(started), version)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"cairn/config"
 	"cairn/engine/transfer"
@@ -90,15 +89,3 @@ func parseFileJob(flags *pflag.FlagSet, args []string) (cfg *config.Config, path
 }
 
 func warningsOnly() *slog.Logger { return slog.New(newLineHandler(os.Stderr, slog.LevelWarn, false)) }
-
-// newProgressBar returns a bar on standard error, if that is a terminal. Its
-// errors are of no consequence.
-func newProgressBar(what string, options ...progressbar.Option) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(1, append(options,
-		progressbar.OptionSetDescription(what), progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionFullWidth(),
-	)...)
-}
-
-func since(start time.Time) time.Duration { return time.Since(start).Round(time.Millisecond) }

@@ -45,7 +45,7 @@ func (im Import) Adopt(ctx context.Context, cfg *config.Config, log *slog.Logger
 // WarnIfIgnored speaks up for Redis's files beside a store without keys. Putting
 // a file in the directory is how Redis is restored, but only a first start imports it.
 func WarnIfIgnored(store *engine.Store, cfg *config.Config, log *slog.Logger) {
-	if path, _ := chooseFile(cfg); path != "" && countKeys(store) == 0 {
+	if path, _ := chooseFile(cfg); path != "" && store.TotalKeys() == 0 {
 		log.Warn("the store has no keys, and Redis's data is imported only at the first start; to load it, stop and run cairn import",
 			"file", path)
 	}

@@ -1,15 +1,11 @@
 // Package importer makes a store from Redis's files.
 //
 // It builds the store in a directory of its own, beside the one that it is for,
-// so that a failure at any point leaves that one as it was. The suffixes of the
-// directories say how far an import has come:
-//
-//	.importing  being built; garbage after a crash
-//	.imported   whole, and about to take the store's place
-//	.replaced   the old store, which has made way
+// so that a failure at any point leaves that one as it was.
 package importer
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,13 +18,6 @@ import (
 	"cairn/engine/transfer"
 	"cairn/server/dispatch"
 	"cairn/server/script"
-	"cairn/server/snapshot"
-)
-
-const (
-	building = ".importing"
-	whole    = ".imported"
-	replaced = ".replaced"
 )
 
 // ErrNotEmpty says that an import would replace data, and was not told that it may.
@@ -45,6 +34,10 @@ type Import struct {
 	// Options names the store to be made, and Open opens one for writing.
 	Options engine.Options
 	Open    func(engine.Options) (Target, error)
+
+	// Keep names the facts of the old store that are no part of its data, and
+	// that the new one takes over.
+	Keep []string
 
 	// Replace lets the import replace a store that holds keys or functions.
 	Replace bool
@@ -85,86 +78,66 @@ func (im Import) exclusively(work func(dir string) error) error {
 	if err := syscall.Flock(int(parent.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return fmt.Errorf("the data directory %s is in use by an import", dir)
 	}
-	if err := settle(dir); err != nil {
+	if err := engine.SettleRebuild(im.optionsFor(dir)); err != nil {
 		return err
 	}
 	return work(dir)
 }
 
-// settle completes the swap of an import that got as far as removing the old
-// store from its place, and removes every directory that is left over.
-func settle(dir string) error {
-	if engine.Exists(dir+whole) && !engine.Exists(dir) {
-		// Unlike os.Rename, this replaces an empty directory.
-		if err := syscall.Rename(dir+whole, dir); err != nil {
-			return fmt.Errorf("move %s to %s: %w", dir+whole, dir, err)
-		}
-		if err := snapshot.SyncDir(filepath.Dir(dir)); err != nil {
-			return err
-		}
-	}
-	return errors.Join(os.RemoveAll(dir+building), os.RemoveAll(dir+whole), os.RemoveAll(dir+replaced))
+func (im Import) optionsFor(dir string) engine.Options {
+	options := im.Options
+	options.Dir = dir
+	return options
 }
 
 func (im Import) replaceStore(ctx context.Context, dir string, files []string) (keys int64, err error) {
-	defer func() { err = errors.Join(err, settle(dir)) }()
-	release, err := im.holdOldStore(dir)
-	if err != nil {
-		return 0, err
-	}
-	keys, err = im.build(ctx, dir+building, files)
-	if err = errors.Join(err, release()); err != nil {
-		return 0, err
-	}
-	if err := errors.Join(os.Rename(dir+building, dir+whole), snapshot.SyncDir(filepath.Dir(dir))); err != nil || !engine.Exists(dir) {
-		return keys, err
-	}
-	return keys, os.Rename(dir, dir+replaced)
-}
-
-// holdOldStore keeps a server from opening the store, if there is one, until release.
-func (im Import) holdOldStore(dir string) (release func() error, err error) {
-	if !engine.Exists(dir) {
-		return func() error { return nil }, nil
-	}
-	old, err := im.openIdle(dir)
-	if err != nil {
-		return nil, err
-	}
-	if !im.Replace {
-		if err := requireEmpty(old); err != nil {
-			return nil, errors.Join(err, old.Close())
+	err = engine.Rebuild(im.optionsFor(dir), func(beside engine.Options) (err error) {
+		var kept facts
+		if engine.Exists(dir) {
+			// While it is open, no server can start on it.
+			old, openErr := openIdle(im.optionsFor(dir))
+			if openErr != nil {
+				return openErr
+			}
+			defer func() { err = errors.Join(err, old.Close()) }()
+			if kept, err = im.inspect(old); err != nil {
+				return err
+			}
 		}
-	}
-	return old.Close, nil
+		keys, err = im.build(ctx, beside, files, kept)
+		return err
+	})
+	return keys, err
 }
 
-func requireEmpty(store *engine.Store) error {
-	return store.View(func(txn *engine.Txn) error {
+// facts are values of [engine.Txn.Meta], by name.
+type facts map[string][]byte
+
+// inspect refuses a store that may not be replaced, and returns what outlasts it.
+func (im Import) inspect(old *engine.Store) (facts, error) {
+	kept := facts{}
+	err := old.View(func(txn *engine.Txn) error {
+		for _, name := range im.Keep {
+			kept[name] = bytes.Clone(txn.Meta(name))
+		}
+		if im.Replace {
+			return nil
+		}
 		libraries, err := script.Libraries(txn)
-		if keys := countKeys(store); keys > 0 || len(libraries) > 0 {
-			return fmt.Errorf("%w: %s holds %d keys and %d function libraries", ErrNotEmpty, store.Dir(), keys, len(libraries))
+		if keys := old.TotalKeys(); keys > 0 || len(libraries) > 0 {
+			return fmt.Errorf("%w: %s holds %d keys and %d function libraries", ErrNotEmpty, old.Dir(), keys, len(libraries))
 		}
 		return err
 	})
+	return kept, err
 }
 
-func (im Import) openIdle(dir string) (*engine.Store, error) {
-	options := im.Options
-	options.Dir, options.Idle = dir, true
+func openIdle(options engine.Options) (*engine.Store, error) {
+	options.Idle = true
 	return engine.Open(options)
 }
 
-func countKeys(store *engine.Store) (keys int64) {
-	for db := range store.Databases() {
-		keys += store.Counts(db).Keys
-	}
-	return keys
-}
-
-func (im Import) build(ctx context.Context, dir string, files []string) (int64, error) {
-	options := im.Options
-	options.Dir = dir
+func (im Import) build(ctx context.Context, options engine.Options, files []string, kept facts) (int64, error) {
 	target, err := im.Open(options)
 	if err != nil {
 		return 0, err
@@ -173,12 +146,18 @@ func (im Import) build(ctx context.Context, dir string, files []string) (int64, 
 	if err := errors.Join(im.readFiles(ctx, target, files), target.Store.Close()); err != nil {
 		return 0, err
 	}
-	store, err := im.openIdle(dir)
+	store, err := openIdle(options)
 	if err != nil {
 		return 0, err
 	}
-	err = store.Sweep(ctx)
-	return countKeys(store), errors.Join(err, store.Close())
+	_, err = store.Update(engine.Alone, nil, func(txn *engine.Txn) error {
+		for name, value := range kept {
+			txn.SetMeta(name, value)
+		}
+		return nil
+	})
+	err = errors.Join(err, store.Sweep(ctx))
+	return store.TotalKeys(), errors.Join(err, store.Close())
 }
 
 func exists(path string) bool {

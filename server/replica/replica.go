@@ -20,10 +20,10 @@ import (
 // Besides [engine.SourceMeta], the store keeps these facts.
 const (
 	positionMeta = "source-position"
-	// overruledMeta is the replicaof setting, empty or not, that the last REPLICAOF
+	// OverruledMeta is the replicaof setting, empty or not, that the last REPLICAOF
 	// overruled. The command stands until the setting names another source, so a
 	// line forgotten in a file cannot replace all that was written since a cut-over.
-	overruledMeta = "source-overruled"
+	OverruledMeta = "source-overruled"
 )
 
 const (
@@ -80,7 +80,7 @@ func (r *Replica) Install() error {
 // chooseSource weighs the settings against what the last run was told.
 func (r *Replica) chooseSource(txn *engine.Txn) string {
 	configured, last := r.configured, string(txn.Meta(engine.SourceMeta))
-	overruled := txn.Meta(overruledMeta)
+	overruled := txn.Meta(OverruledMeta)
 	if overruled != nil && (configured == "" || configured == string(overruled)) {
 		if configured != "" && configured != last {
 			r.Log.Warn("ignoring the setting replicaof, which a REPLICAOF command has overruled", "setting", configured)
@@ -89,7 +89,7 @@ func (r *Replica) chooseSource(txn *engine.Txn) string {
 	}
 	if configured != last {
 		recordSource(txn, configured)
-		txn.SetMeta(overruledMeta, nil)
+		txn.SetMeta(OverruledMeta, nil)
 	}
 	return configured
 }
@@ -145,7 +145,7 @@ func (r *Replica) order(txn *engine.Txn, address string, reply *resp.Writer) boo
 		txn.SetMeta(positionMeta, nil) // resuming would meet the same command
 	}
 	recordSource(txn, address)
-	txn.SetMeta(overruledMeta, append([]byte{}, r.configured...))
+	txn.SetMeta(OverruledMeta, append([]byte{}, r.configured...))
 	reply.OK()
 	return true
 }

@@ -46,11 +46,11 @@ func (e Export) ToFile(ctx context.Context, path string) (rdb.Version, error) {
 	if err != nil {
 		return 0, errors.Join(err, os.Remove(file.Name()))
 	}
-	return version, SyncDir(filepath.Dir(path))
+	return version, syncDir(filepath.Dir(path))
 }
 
-// SyncDir makes the names in a directory durable.
-func SyncDir(path string) error {
+// syncDir makes the names in a directory durable.
+func syncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {
 		return err

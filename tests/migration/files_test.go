@@ -240,3 +240,22 @@ func TestFileBesideAStoreWithoutKeys(t *testing.T) {
 		t.Errorf("no warning of the file:\n%s", s.Log())
 	}
 }
+
+func TestImportDoesNotUndoACutOver(t *testing.T) {
+	source := servers.LiveRedis(t).Run(t)
+	source.Connect(t).Call("SET", "k", "imported")
+	source.Connect(t).Call("SAVE")
+	host, port := hostPort(source)
+	cairn := servers.Cairn(t)
+	s := cairn.With("--replicaof", host+" "+port).Run(t)
+	s.Connect(t).Expect("+OK", "REPLICAOF", "NO", "ONE")
+	check(t, s.Stop())
+
+	run(t, cairn.Path, "import", "--replace", "--dir", s.Dir, dumpOf(source))
+	check(t, s.Launch())
+	c := s.Connect(t)
+	if role := info(t, c, "replication", "role"); role != "master" {
+		t.Errorf("the forgotten setting has made it a %s", role)
+	}
+	c.Expect(`"imported"`, "GET", "k")
+}
