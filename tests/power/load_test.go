@@ -19,7 +19,7 @@ import (
 // An import and a full synchronisation both go through the loader.
 func TestLoadIsAllOrNothing(t *testing.T) {
 	const keys = 600
-	eachSeed(t, 4, func(o *outages, _ uint64) {
+	eachSeed(t, 15, moment{"loading a file or a source's copy", 4}, func(o *outages, _ uint64) {
 		const nothing, old, loaded = 0, 1, 2
 		states := []string{`[0 0 0]`, `[1 1 0]`, fmt.Sprintf(`[%d 0 %d]`, keys, largeFields)}
 		var reached atomic.Int32
@@ -56,13 +56,17 @@ const largeFields = 50
 
 // loadedValue is a hash, which for a few keys is large enough to have rows.
 func loadedValue(txn *engine.Txn, i int) *engine.Value {
-	v, fields, width := txn.NewValue(encoding.Hash), 1, 10
 	if i%100 == 0 {
-		fields, width = largeFields, 100
+		return hashOf(txn, largeFields, 100)
 	}
+	return hashOf(txn, 1, 10)
+}
+
+func hashOf(txn *engine.Txn, fields, width int) *engine.Value {
+	v := txn.NewValue(encoding.Hash)
 	h := hash.Of(v)
 	for field := range fields {
-		h.Set(fmt.Append(nil, field), fmt.Appendf(nil, "%0*d", width, i), 0)
+		h.Set(fmt.Append(nil, field), fmt.Appendf(nil, "%0*d", width, field), 0)
 	}
 	h.Save()
 	return v

@@ -5,7 +5,6 @@ package power
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"sync"
@@ -19,36 +18,29 @@ import (
 	"cairn/tests/internal/embedded"
 )
 
-var (
-	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	minCuts   = flag.Int("cuts", 0, "go on to further seeds until each test has checked this many power cuts")
-)
-
 // verdict judges a server that was started after a cut.
 type verdict func(*embedded.Server) error
+
+// moment is a part of the work, by which cuts are aimed and counted.
+type moment struct {
+	name string
+	// oneIn says how rare cuts are among its operations that change the disk.
+	oneIn int
+}
 
 // outages is a disk that loses power, in copies, while it goes on working.
 type outages struct {
 	t *testing.T
-	// oneIn says how rare cuts are among the operations that change the disk.
-	oneIn int
+	// during returns the moment that an operation belongs to. Calls do not overlap.
+	during func(errorfs.Op) moment
+	// recovery is the start that follows a cut. It has about fifty operations.
+	recovery moment
 	// promised returns the test of all that clients have been told so far.
 	promised func() verdict
 
 	mu     sync.Mutex
 	random *rand.Rand
-	cuts   int
-}
-
-// eachSeed calls run with one seed, or as many as -cuts asks for.
-func eachSeed(t *testing.T, oneIn int, run func(o *outages, seed uint64)) {
-	cuts, seed := 0, *firstSeed
-	for ; !t.Failed() && cuts < max(*minCuts, 1); seed++ {
-		o := &outages{t: t, oneIn: oneIn, random: rand.New(rand.NewPCG(seed, 0))}
-		run(o, seed)
-		cuts += o.cuts
-	}
-	t.Logf("checked %d power cuts, with seeds %d to %d", cuts, *firstSeed, seed-1)
+	cuts   tally
 }
 
 // watch returns disk, with cuts. The operation waits while a cut is checked,
@@ -57,13 +49,14 @@ func (o *outages) watch(disk *vfs.MemFS) vfs.FS {
 	return beforeWrites(disk, func(op errorfs.Op) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		if o.t.Failed() || o.random.IntN(o.oneIn) != 0 {
+		now := o.during(op)
+		if o.t.Failed() || o.random.IntN(now.oneIn) != 0 {
 			return
 		}
 		time.Sleep(time.Millisecond)
 		judge := o.promised() // before the copy, so that all of it was promised in time
-		if err := o.cut(disk, judge, true); err != nil {
-			o.t.Errorf("at operation %d on %s: %v", op.Kind, op.Path, err)
+		if err := o.cut(now, disk, judge); err != nil {
+			o.t.Errorf("%s, at operation %d on %s: %v", now.name, op.Kind, op.Path, err)
 		}
 	})
 }
@@ -78,38 +71,43 @@ func beforeWrites(disk vfs.FS, call func(errorfs.Op)) vfs.FS {
 }
 
 // crash returns what is left of disk, with none, some or all of its unsynced data.
-func (o *outages) crash(disk *vfs.MemFS) *vfs.MemFS {
+func (o *outages) crash(when moment, disk *vfs.MemFS) *vfs.MemFS {
+	o.cuts[when.name]++
 	kept := []int{0, 0, 30, 70, 100}[o.random.IntN(5)]
 	return disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: kept, RNG: o.random})
 }
 
-// cut checks one crash of disk, and sometimes a second one during the recovery.
-func (o *outages) cut(disk *vfs.MemFS, judge verdict, mayRepeat bool) error {
-	left := o.crash(disk)
-	o.cuts++
+// cut checks one crash of disk, and any that then interrupt the recovery.
+func (o *outages) cut(when moment, disk *vfs.MemFS, judge verdict) error {
 	var (
-		mu     sync.Mutex
-		second *vfs.MemFS
-		until  = o.random.IntN(150) // a recovery has about a third as many operations
+		left        = o.crash(when, disk)
+		mu          sync.Mutex
+		interrupted []*vfs.MemFS
 	)
 	err := restart(beforeWrites(left, func(errorfs.Op) {
 		mu.Lock()
 		defer mu.Unlock()
-		if until--; until == 0 && mayRepeat {
-			second = o.crash(left)
+		if o.random.IntN(o.recovery.oneIn) == 0 {
+			interrupted = append(interrupted, o.crash(o.recovery, left))
 		}
 	}), judge)
-	if err == nil && second != nil {
-		if err := o.cut(second, judge, false); err != nil {
+	if err != nil {
+		return err
+	}
+	for _, again := range interrupted {
+		if err := restart(again, judge); err != nil {
 			return fmt.Errorf("after a second cut, during recovery: %w", err)
 		}
 	}
-	return err
+	return nil
 }
 
 // restart audits the store as it was found, and again once the work that the
 // cut interrupted has been finished.
 func restart(disk vfs.FS, judge verdict) error {
+	if err := engine.SettleRebuild(engine.Options{FS: disk, Dir: embedded.Dir}); err != nil {
+		return err
+	}
 	s, err := embedded.Start(engine.Options{FS: disk, Idle: true})
 	if err != nil {
 		return err

@@ -8,10 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"cairn/engine"
 	"cairn/tests/internal/embedded"
@@ -19,15 +21,23 @@ import (
 )
 
 func TestMixedWork(t *testing.T) {
-	eachSeed(t, 6, scenario{writers: 3, steps: mixedSteps, chores: true}.run)
+	eachSeed(t, 30, moment{"all types, with expiry, reclaiming and compaction", 8}, scenario{writers: 3, steps: mixedSteps, chores: true}.run)
 }
 
 func TestValuesThatSpill(t *testing.T) {
-	eachSeed(t, 150, scenario{writers: 1, steps: largeSteps}.run)
+	sc := scenario{writers: 1, steps: largeSteps, storing: moment{"inside a large STORE command or COPY", 60}}
+	eachSeed(t, 5, moment{"filling and deleting large values", 400}, sc.run)
 }
 
 func TestEverysecKeepsAPrefix(t *testing.T) {
-	eachSeed(t, 4, scenario{writers: 2, steps: mixedSteps, durability: engine.SyncEverySecond}.run)
+	eachSeed(t, 10, moment{"all types, under everysec", 4}, scenario{writers: 2, steps: mixedSteps, durability: engine.SyncEverySecond}.run)
+}
+
+func TestRecoveryIsCutShort(t *testing.T) {
+	eachSeed(t, 15, moment{"all types, with expiry, reclaiming and compaction", 80}, func(o *outages, seed uint64) {
+		o.recovery.oneIn = 5
+		scenario{writers: 2, steps: mixedSteps, chores: true}.run(o, seed)
+	})
 }
 
 // scenario is writers that each work in a database of their own. So whatever
@@ -38,6 +48,8 @@ type scenario struct {
 	durability engine.Durability
 	// chores adds constant expiry, reclaiming and compaction.
 	chores bool
+	// storing, if it has a name, is the moment of a step that stores a result.
+	storing moment
 }
 
 // expiringDB holds the keys that the chores let expire.
@@ -69,6 +81,15 @@ func (sc scenario) run(o *outages, seed uint64) {
 		}
 		return func(s *embedded.Server) error { return judge(s, states, least, expired) }
 	}
+	var storing atomic.Bool
+	if usual := o.during; sc.storing.name != "" {
+		o.during = func(op errorfs.Op) moment {
+			if storing.Load() {
+				return sc.storing
+			}
+			return usual(op)
+		}
+	}
 	var clock embedded.Clock
 	s := embedded.MustStart(t, engine.Options{FS: o.watch(vfs.NewCrashableMem()), Clock: clock.Now, Durability: sc.durability, Idle: true})
 
@@ -98,6 +119,7 @@ func (sc scenario) run(o *outages, seed uint64) {
 		reader.Call("SELECT", strconv.Itoa(db))
 		writing.Go(func() {
 			for i, commands := range steps[db] {
+				storing.Store(commands.stores())
 				if _, err := writer.Pipeline(commands...); err != nil {
 					t.Error(err)
 					return

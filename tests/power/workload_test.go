@@ -15,6 +15,13 @@ import (
 // step is commands that take effect together or not at all.
 type step [][]string
 
+// stores reports whether the step makes one key from the whole of another.
+func (s step) stores() bool {
+	return slices.ContainsFunc(s, func(command []string) bool {
+		return command[0] == "COPY" || strings.HasSuffix(command[0], "STORE") || slices.Contains(command, "STORE")
+	})
+}
+
 // words splits a command at its spaces.
 func words(format string, args ...any) []string { return strings.Fields(fmt.Sprintf(format, args...)) }
 
@@ -84,15 +91,16 @@ func randomCommand(random *rand.Rand, n int) []string {
 
 // largeSteps builds values that are too large to wait in memory for their
 // commit, and deletes them.
-func largeSteps(_ *rand.Rand, db int) []step {
+func largeSteps(random *rand.Rand, db int) []step {
 	fill := []string{"SADD", "set0"}
 	for i := range 1100 {
 		fill = append(fill, fmt.Sprintf("%04000d", i))
 	}
+	store := func(choices ...string) []string { return strings.Fields(choices[random.IntN(len(choices))]) }
 	return []step{
 		{fill},
-		{words("COPY set0 set1")},
-		numbered(db, 3, words("DEL set1"), words("ZUNIONSTORE zset0 1 set0"), words("DEL set0")),
+		{store("COPY set0 set1", "SUNIONSTORE set1 set0", "SINTERSTORE set0 set0 set0", "SDIFFSTORE set1 set0 none")},
+		numbered(db, 3, words("DEL set1"), store("ZUNIONSTORE zset0 1 set0", "ZINTERSTORE zset0 1 set0", "SORT set0 ALPHA STORE list0"), words("DEL set0")),
 		{words("FLUSHDB")},
 		numbered(db, 5),
 	}
