@@ -62,6 +62,7 @@ func (t *Txn) apply() error {
 
 	for _, r := range t.overlay.rows {
 		if r.cached && !r.owner.dead() {
+			s.presence.add(r)
 			s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists, Patches: r.patches})
 		}
 	}

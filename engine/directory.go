@@ -131,6 +131,7 @@ func (s *Store) loadSeed() error {
 		return err
 	}
 	if stored == nil {
+		s.presence.version.Store(1) // the store is new, so an empty filter covers it
 		stored = make([]byte, 8)
 		_, _ = rand.Read(stored) // it never fails
 		// The flush ends a new store's first log, which Pebble writes in an old

@@ -69,11 +69,22 @@ func (t *Txn) Peek(db int, name []byte) *Key {
 
 func (t *Txn) lookup(in *database, name []byte) *Key {
 	t.Hold(name)
-	key := t.Alloc(encoding.KeyHeaderBytes + len(name))
-	key = encoding.AppendKey(key, in.generation, t.store.seed.KeyPosition(name), name)
+	key := t.recordKey(in, name)
 	if k := t.keys[string(key)]; k != nil {
 		return k
 	}
+	if t.probe.slow {
+		t.prefetch(in, name)
+	}
+	return t.fetch(in, key)
+}
+
+func (t *Txn) recordKey(in *database, name []byte) []byte {
+	return encoding.AppendKey(t.Alloc(encoding.KeyHeaderBytes+len(name)), in.generation, t.store.seed.KeyPosition(name), name)
+}
+
+// fetch returns a new handle with a key's committed record.
+func (t *Txn) fetch(in *database, key []byte) *Key {
 	k := t.keySlab.new()
 	k.txn, k.key, k.database, k.row.key = t, k, in, key
 	k.row.edited = true

@@ -68,8 +68,12 @@ func (l *lockSet) reset() {
 
 func (s *Store) stripeOf(name []byte) uint16 { return uint16(s.seed.Hash(name) >> 32 % stripeCount) }
 
-// Declare names a key that the transaction will use. It comes before Lock.
-func (t *Txn) Declare(name []byte) { t.locks.add(t.store.stripeOf(name)) }
+// Declare names a key that the transaction will use. It comes before Lock,
+// and name must not change until End.
+func (t *Txn) Declare(name []byte) {
+	t.locks.add(t.store.stripeOf(name))
+	t.declared = append(t.declared, name)
+}
 
 // Lock waits for the declared keys, and fixes the transaction's time.
 func (t *Txn) Lock(mode Mode) {

@@ -79,6 +79,8 @@ type Budget struct {
 	MemtableBytes   int64
 	BlockCacheBytes int64
 	RowCacheBytes   int64
+	// FilterBytes is for the filter that knows which rows do not exist.
+	FilterBytes int64
 	// HeapBytes is what is left for the Go heap.
 	HeapBytes int64
 	// TxnBytes bounds what one transaction may hold in memory.
@@ -92,13 +94,15 @@ func NewBudget(total int64) Budget {
 	total = max(total, 32<<20)
 	// The program's code, its threads and malloc's waste come off the top.
 	usable := total - min(total/8, 32<<20) - total/32
+	filter := min(total/16, 256<<20) &^ (64<<10 - 1)
 	b := Budget{
 		TotalBytes:      total,
 		MemtableBytes:   min(total/16, 32<<20),
-		BlockCacheBytes: usable / 4,
-		RowCacheBytes:   usable / 4,
+		BlockCacheBytes: usable/4 - filter/2,
+		RowCacheBytes:   usable/4 - filter/2,
+		FilterBytes:     filter,
 		TxnBytes:        min(max(total, 512<<20), 2<<30),
 	}
-	b.HeapBytes = usable - memtableCount*b.MemtableBytes - b.BlockCacheBytes - b.RowCacheBytes
+	b.HeapBytes = usable - memtableCount*b.MemtableBytes - b.BlockCacheBytes - b.RowCacheBytes - filter
 	return b
 }

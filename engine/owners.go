@@ -57,6 +57,7 @@ func (t *Txn) spill() {
 	batch := t.store.db.NewBatch()
 	defer closeBatch(batch)
 	o := &t.overlay
+	var spilled []*row
 	o.rows = slices.DeleteFunc(o.rows, func(r *row) bool {
 		if !r.owner.isFresh() {
 			return false
@@ -66,6 +67,7 @@ func (t *Txn) spill() {
 			put(batch, encoding.PrefixBuilding.Append(nil, r.owner.id), r.owner.garbage().Append(nil))
 		}
 		r.addTo(batch)
+		spilled = append(spilled, r)
 		delete(o.byKey, string(r.key))
 		return true
 	})
@@ -74,6 +76,9 @@ func (t *Txn) spill() {
 	t.unspilled = 0
 	t.check(batch.Commit(pebble.NoSync))
 	t.check(t.store.recent.noteAny(t.store.db))
+	for _, r := range spilled {
+		t.store.presence.add(r)
+	}
 }
 
 // abandonSpilled turns what an unfinished transaction has spilled into garbage.

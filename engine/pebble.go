@@ -48,11 +48,19 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 				s.stats.Corruptions.Add(1)
 				s.log.Error("A data file is damaged", "file", info.Path, "cause", info.Details)
 			},
-			FlushEnd:        s.recent.noteFlush,
+			FlushEnd: func(flush pebble.FlushInfo) {
+				s.recent.noteFlush(flush)
+				s.readers.epoch.Add(1)
+			},
+			TableIngested: func(pebble.TableIngestInfo) {
+				s.presence.invalidate()
+				s.readers.epoch.Add(1)
+			},
 			BackgroundError: func(err error) { s.log.Error("Storage work failed", "cause", err) },
 		},
 	}
-	o.TargetFileSizes[0] = max(s.budget.MemtableBytes/4, 2<<20)
+	// A flush makes one table, which an iterator keeps open from one search to the next.
+	o.TargetFileSizes[0], o.TargetFileSizes[1] = 2*s.budget.MemtableBytes, max(s.budget.MemtableBytes/2, 4<<20)
 	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	o.Experimental.EnableColumnarBlocks = func() bool { return true }
@@ -70,12 +78,21 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 		return pebble.ValueSeparationPolicy{
 			Enabled:               true,
 			MinimumSize:           separatedBytes,
-			MaxBlobReferenceDepth: 64,
+			MaxBlobReferenceDepth: s.blobDepth(),
 			RewriteMinimumAge:     10 * time.Second,
 			TargetGarbageRatio:    0.25,
 		}
 	}
 	return o
+}
+
+// blobDepth is how many blob files a table may refer to before a compaction
+// gathers its values into new ones. Gathering is slow and helps only scans, but
+// the references are kept in memory.
+func (s *Store) blobDepth() int {
+	const referenceBytes = 64
+	affordable := s.budget.HeapBytes / 8 / referenceBytes / (s.pressure.tables.Load() + 1)
+	return int(min(max(affordable, 64), 1024))
 }
 
 type pebbleLogger struct {

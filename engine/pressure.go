@@ -21,6 +21,7 @@ var (
 type pressure struct {
 	full, exhausted         atomic.Bool
 	freeBytes, reserveBytes atomic.Int64
+	tables, tableBytes      atomic.Int64          // without blob files
 	delay                   atomic.Int64          // a time.Duration for each batch of writes
 	chosenReserve           atomic.Pointer[int64] // replaces Options.ReserveBytes
 }
@@ -46,6 +47,8 @@ func (s *Store) Throttle() {
 
 func (s *Store) measurePressure(context.Context) error {
 	m, p := s.db.Metrics(), &s.pressure
+	p.tables.Store(int64(m.Table.Local.LiveCount))
+	p.tableBytes.Store(int64(m.Table.Local.LiveSize))
 	behind := max(int64(m.Levels[0].Sublevels)-l0SlowSublevels, 0)
 	p.delay.Store(behind * behind * int64(100*time.Microsecond))
 

@@ -2,49 +2,153 @@ package engine
 
 import (
 	"bytes"
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// probe reads single rows from Pebble for one transaction. It uses iterators
-// because Get ignores the last level's bloom filters, which makes every new key
-// cost a disk read. An iterator does not see later commits, so the transaction
-// closes the probe whenever it takes another lock.
+// probe reads single rows from Pebble for one transaction. It uses iterators,
+// which unlike Get can skip the memtables, use the last level's bloom filters
+// and leave a separated value unread.
 type probe struct {
-	whole, tables *pebble.Iterator // with and without the memtables
-	flushed       uint32           // as of just before tables was opened
-	last          *pebble.Iterator // where the last seek has left off
+	// whole does not see later commits, so the transaction closes the probe
+	// whenever it takes another lock.
+	whole  *pebble.Iterator
+	tables tableReader
+	last   *pebble.Iterator // where the last seek has left off
+
+	found, missed int64
+	slow          bool // a read has waited for the disk
 }
+
+// timed notes whether the read that began at start was slow.
+func (p *probe) timed(start time.Time) { p.slow = p.slow || time.Since(start) > slowRead }
 
 // seek looks for a row, and leaves probe.last at it.
 func (t *Txn) seek(key []byte) (found bool) {
-	p, recent := &t.probe, &t.store.recent
+	p, s := &t.probe, t.store
 	if p.last != nil && p.last.Valid() && bytes.Equal(p.last.Key(), key) {
 		return true // a lookup has just been here, and left the value unread
 	}
-	if p.tables == nil {
-		p.flushed = recent.flushed.Load()
-	}
-	chosen, tablesOnly := &p.whole, t.snapshot == nil && recent.inTables(key, p.flushed)
-	if tablesOnly {
-		chosen = &p.tables
-	}
-	if *chosen == nil {
-		var err error
-		*chosen, err = t.reader().NewIter(&pebble.IterOptions{UseL6Filters: true, OnlyReadGuaranteedDurable: tablesOnly})
+	var err error
+	if t.snapshot == nil && p.tables.Iterator == nil {
+		p.tables, err = s.tableReader()
 		t.check(err)
+		s.readers.busy.Add(1)
 	}
-	p.last = *chosen
-	found = p.last.SeekPrefixGE(key)
+	if p.last = p.tables.Iterator; t.snapshot != nil || !s.recent.inTables(key, p.tables.flushed) {
+		if p.whole == nil {
+			p.whole, err = t.reader().NewIter(s.readers.options())
+			t.check(err)
+		}
+		p.last = p.whole
+	}
+	defer p.timed(time.Now())
+	if found = p.last.SeekPrefixGE(key); found {
+		p.found++
+	} else {
+		p.missed++
+	}
 	t.check(p.last.Error())
 	return found
 }
 
 func (t *Txn) closeProbe() {
-	for _, open := range [...]*pebble.Iterator{t.probe.whole, t.probe.tables} {
-		if open != nil {
-			_ = open.Close() // seek has reported any error already
-		}
+	p, s := &t.probe, t.store
+	if p.last == nil {
+		return
 	}
-	t.probe = probe{}
+	if p.whole != nil {
+		_ = p.whole.Close() // seek has reported any error already
+	}
+	if p.tables.Iterator != nil {
+		s.readers.busy.Add(-1)
+		s.readers.put(p.tables)
+	}
+	tally(&s.readers.found, p.found)
+	tally(&s.readers.missed, p.missed)
+	*p = probe{}
+}
+
+// tableReader is an iterator that leaves out the memtables. However old it is,
+// it is right about every row whose last write has a stamp up to flushed.
+type tableReader struct {
+	*pebble.Iterator
+	flushed uint32
+	epoch   uint64
+}
+
+// tableReaders passes iterators from one transaction to the next, because
+// opening a table in each level costs several times as much as the search.
+type tableReaders struct {
+	epoch atomic.Uint64 // readers of an earlier one are not reused
+	mu    sync.Mutex
+	idle  []tableReader
+	busy  atomic.Int64
+
+	found, missed atomic.Int64
+	// filterLast is whether enough searches miss to earn the last level's
+	// filters, which are most of all filters, their room in the block cache.
+	filterLast atomic.Bool
+}
+
+func (r *tableReaders) options() *pebble.IterOptions {
+	return &pebble.IterOptions{UseL6Filters: r.filterLast.Load()}
+}
+
+func (s *Store) tableReader() (reader tableReader, err error) {
+	r := &s.readers
+	r.mu.Lock()
+	if n := len(r.idle); n > 0 {
+		reader, r.idle = r.idle[n-1], r.idle[:n-1]
+	}
+	r.mu.Unlock()
+	epoch := r.epoch.Load()
+	if reader.Iterator != nil {
+		if reader.epoch == epoch {
+			return reader, nil
+		}
+		_ = reader.Close() // it had no error
+	}
+	reader = tableReader{flushed: s.recent.flushed.Load(), epoch: epoch}
+	options := r.options()
+	options.OnlyReadGuaranteedDurable = true
+	reader.Iterator, err = s.db.NewIter(options)
+	return reader, err
+}
+
+func (r *tableReaders) put(reader tableReader) {
+	if reader.epoch != r.epoch.Load() || reader.Error() != nil {
+		_ = reader.Close() // any error has been reported
+		return
+	}
+	r.mu.Lock()
+	r.idle = append(r.idle, reader)
+	r.mu.Unlock()
+}
+
+// retire ends the reuse of today's readers, which pin files and memtables.
+func (r *tableReaders) retire() {
+	r.epoch.Add(1)
+	r.mu.Lock()
+	idle := r.idle
+	r.idle = nil
+	r.mu.Unlock()
+	for _, reader := range idle {
+		_ = reader.Close() // it had no error
+	}
+}
+
+// renewReaders retires the readers, and suits the next to the latest searches.
+func (s *Store) renewReaders(context.Context) error {
+	r := &s.readers
+	if found, missed := r.found.Swap(0), r.missed.Swap(0); found+missed > 0 {
+		r.filterLast.Store(missed > found/4)
+		s.presence.fruitless.Add(missed)
+	}
+	r.retire()
+	return nil
 }

@@ -11,13 +11,13 @@ import (
 // bloom filter, and searching their skiplists is half the cost of looking up a
 // key that is new or cold.
 //
-// Each slot holds the stamp of the last write to any row that hashes to it. A
-// stamp is Pebble's sequence number, counted from start-up in steps of 256. It
+// A row has three slots, each with the stamp of the last write to any of its rows.
+// A stamp is Pebble's sequence number, counted from start-up in steps of 256. It
 // wraps around, so stamps are compared by their difference; one so old that it
 // looks new costs a search, and no more.
 type recentWrites struct {
 	base    uint64
-	slots   []atomic.Uint32
+	lines   [][16]atomic.Uint32
 	any     atomic.Uint32 // the last write whose rows were not noted one by one
 	flushed atomic.Uint32 // every write up to this one is in a table
 }
@@ -26,7 +26,7 @@ const stampShift = 8
 
 // start begins noting writes. Opening the store has flushed all earlier ones.
 func (r *recentWrites) start(db *pebble.DB, memtableBytes int64) (err error) {
-	r.slots = make([]atomic.Uint32, memtableBytes/16)
+	r.lines = make([][16]atomic.Uint32, memtableBytes/256)
 	r.base, err = nextSequence(db)
 	return err
 }
@@ -51,8 +51,11 @@ func raise(slot *atomic.Uint32, stamp uint32) {
 	}
 }
 
-func (r *recentWrites) slot(key []byte) *atomic.Uint32 {
-	return &r.slots[xxh3.Hash(key)>>32*uint64(len(r.slots))>>32]
+// slotsOf returns a row's slots, which lie in one line of the processor's cache.
+func (r *recentWrites) slotsOf(key []byte) [3]*atomic.Uint32 {
+	hash := xxh3.Hash(key)
+	line := &r.lines[hash>>32*uint64(len(r.lines))>>32]
+	return [...]*atomic.Uint32{&line[hash%16], &line[hash>>4%16], &line[hash>>8%16]}
 }
 
 // note records the rows of a committed batch, before their locks are released.
@@ -64,7 +67,9 @@ func (r *recentWrites) note(db *pebble.DB, batch *pebble.Batch, rows []*row) err
 	stamp := r.stamp(uint64(batch.SeqNum()))
 	for _, written := range rows {
 		if written.cached {
-			raise(r.slot(written.key), stamp)
+			for _, slot := range r.slotsOf(written.key) {
+				raise(slot, stamp)
+			}
 		}
 	}
 	return nil
@@ -79,7 +84,7 @@ func (r *recentWrites) noteAny(db *pebble.DB) error {
 
 func (r *recentWrites) noteFlush(flush pebble.FlushInfo) {
 	for _, table := range flush.Output {
-		if flush.Err == nil && r.slots != nil && uint64(table.LargestSeqNum) >= r.base {
+		if flush.Err == nil && r.lines != nil && uint64(table.LargestSeqNum) >= r.base {
 			raise(&r.flushed, r.stamp(uint64(table.LargestSeqNum))-1)
 		}
 	}
@@ -88,5 +93,9 @@ func (r *recentWrites) noteFlush(flush pebble.FlushInfo) {
 // inTables reports whether a row's last write, if any, had been flushed when
 // the flushed stamp was read.
 func (r *recentWrites) inTables(key []byte, flushed uint32) bool {
-	return r.slots != nil && !later(r.any.Load(), flushed) && !later(r.slot(key).Load(), flushed)
+	if r.lines == nil || later(r.any.Load(), flushed) {
+		return false
+	}
+	slots := r.slotsOf(key)
+	return !later(slots[0].Load(), flushed) || !later(slots[1].Load(), flushed) || !later(slots[2].Load(), flushed)
 }

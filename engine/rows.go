@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"iter"
+	"time"
 	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -117,6 +118,7 @@ func (t *Txn) readStored(key []byte) ([]byte, bool) {
 func (t *Txn) cached(key []byte) (known cache.Row, hit bool) {
 	if t.snapshot == nil {
 		known, hit = t.store.cache.Get(key, &t.arena)
+		hit = hit || t.store.presence.lacks(key)
 	}
 	if !known.Exists {
 		known.Value = nil
@@ -127,6 +129,7 @@ func (t *Txn) cached(key []byte) (known cache.Row, hit bool) {
 // take returns, and caches, the outcome of a seek.
 func (t *Txn) take(key []byte, found bool) (value []byte, exists bool) {
 	if found {
+		defer t.probe.timed(time.Now())
 		value = t.arena.Clone(t.load(lazyValue{stored: t.probe.last}))
 	}
 	if t.snapshot == nil {

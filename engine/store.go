@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"cairn/encoding"
 	"cairn/engine/cache"
@@ -41,6 +40,8 @@ type Store struct {
 	backingUp sync.RWMutex // a backup copies logs that may since have been flushed
 	ids       idSource
 	recent    recentWrites
+	presence  presence
+	readers   tableReaders
 	syncer    *syncer
 	deadlines *ttlindex.Index
 	sweeper   sweeper
@@ -86,6 +87,10 @@ func Open(options Options) (_ *Store, err error) {
 	if s.cache, err = cache.New(int(s.budget.RowCacheBytes)); err != nil {
 		return nil, err
 	}
+	if s.presence.filter, err = cache.NewFilter(int(s.budget.FilterBytes)); err != nil {
+		return nil, err
+	}
+	s.readers.filterLast.Store(true)
 	s.deadlines = ttlindex.New(s.db)
 	if err := errors.Join(s.loadSeed(), s.loadFollowing(), s.loadDeadBytes(), s.ids.load(s.db), s.loadDatabases()); err != nil {
 		return nil, err
@@ -99,6 +104,7 @@ func Open(options Options) (_ *Store, err error) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.every(ctx, time.Second, "sync the log", s.syncIdle)
+	s.every(ctx, 100*time.Millisecond, "renew the readers", s.renewReaders)
 	if !options.Idle && !options.ReadOnly {
 		s.startBackground(ctx)
 	}
@@ -108,7 +114,7 @@ func Open(options Options) (_ *Store, err error) {
 func newStore(options Options) *Store {
 	options.Databases = cmp.Or(options.Databases, 16)
 	options.MemoryBytes = cmp.Or(options.MemoryBytes, 256<<20)
-	options.FS = cmp.Or(options.FS, vfs.Default)
+	options.FS = cmp.Or(options.FS, systemFS)
 	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if options.Clock == nil {
 		options.Clock = time.Now
@@ -134,6 +140,7 @@ func (s *Store) startBackground(ctx context.Context) {
 	s.every(ctx, 50*time.Millisecond, "remove expired keys", s.Sweep)
 	s.every(ctx, 100*time.Millisecond, "reclaim deleted values", s.Reclaim)
 	s.every(ctx, time.Second, "compact dead space", (&vacuum{store: s}).run)
+	s.every(ctx, 100*time.Millisecond, "list the stored rows", s.refreshPresence)
 	s.every(ctx, 100*time.Millisecond, "watch the disk", s.measurePressure)
 }
 
@@ -173,10 +180,14 @@ func (s *Store) Close() error {
 
 func (s *Store) release() (err error) {
 	if s.db != nil {
+		s.readers.retire()
 		err = s.db.Close()
 	}
 	if s.cache != nil {
 		err = errors.Join(err, s.cache.Close())
+	}
+	if s.presence.filter != nil {
+		err = errors.Join(err, s.presence.filter.Close())
 	}
 	if s.dirLock != nil {
 		err = errors.Join(err, s.dirLock.Close())

@@ -17,8 +17,9 @@ import (
 // dropped with End, or emptied with Restart and locked again. [Store.Update]
 // wraps the whole sequence.
 type Txn struct {
-	store *Store
-	locks lockSet
+	store    *Store
+	locks    lockSet
+	declared [][]byte // names, in the order in which they are likely to be used
 	attempt
 
 	arena   arena
@@ -49,6 +50,7 @@ type attempt struct {
 	readUnlocked bool
 	snapshot     *pebble.Snapshot
 	probe        probe
+	prefetched   int // how many of the declared names prefetch has passed
 	failure      error
 
 	step          uint32 // counts calls of Mark
@@ -85,6 +87,7 @@ func (s *Store) Begin() *Txn {
 func (t *Txn) End() {
 	t.Restart()
 	t.locks.reset()
+	t.declared = emptied(t.declared)
 	t.store.txns.Put(t)
 }
 

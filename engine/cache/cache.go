@@ -61,11 +61,10 @@ const (
 // New returns a cache that will come to occupy the given number of bytes.
 func New(size int) (*Cache, error) {
 	shardBytes := max(size/shardCount, 16<<10) &^ (bucketBytes - 1)
-	memory, err := unix.Mmap(-1, 0, shardBytes*shardCount, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_NORESERVE)
+	memory, err := reserve(shardBytes * shardCount)
 	if err != nil {
-		return nil, fmt.Errorf("reserve %d bytes for the row cache: %w", size, err)
+		return nil, err
 	}
-	preferHugePages(memory)
 	c := &Cache{memory: memory}
 	indexBytes := shardBytes / indexShare &^ (bucketBytes - 1)
 	for i := range c.shards {
@@ -74,6 +73,16 @@ func New(size int) (*Cache, error) {
 		s.head = 2 * uint64(len(s.ring)) // so that a zeroed slot is long evicted
 	}
 	return c, nil
+}
+
+// reserve maps zeroed memory, which is occupied only as it is used.
+func reserve(size int) ([]byte, error) {
+	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("reserve %d bytes for a cache: %w", size, err)
+	}
+	preferHugePages(memory)
+	return memory, nil
 }
 
 // Close returns the memory to the system. The cache must not be used again.

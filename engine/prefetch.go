@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// slowRead is the time from which a read is taken to have waited for the disk.
+	slowRead = 40 * time.Microsecond
+	// prefetchKeys is how many records are fetched ahead at a time.
+	prefetchKeys = 64
+	// searchedNames bounds the search for a name that may not be declared at all.
+	searchedNames = 8192
+	// diskQueue is how many reads at once keep a disk busy. With that many
+	// clients reading, fetching ahead would only add work.
+	diskQueue = 16
+)
+
+// prefetch reads the records of the keys that were declared after name into the
+// cache, side by side, so that one client's pipeline or MGET does not wait for
+// the disk once for each key. The transaction's locks cover its workers.
+func (t *Txn) prefetch(in *database, name []byte) {
+	s := t.store
+	workers := diskQueue - int(s.readers.busy.Load())
+	if t.probe.slow = false; workers < diskQueue/2 || t.snapshot != nil {
+		return
+	}
+	ahead := t.declared[t.prefetched:]
+	at := slices.IndexFunc(ahead[:min(len(ahead), searchedNames)], func(other []byte) bool { return bytes.Equal(other, name) })
+	if at < 0 || at == len(ahead)-1 {
+		return
+	}
+	names := ahead[at:min(at+prefetchKeys, len(ahead))]
+	t.prefetched += at + len(names)
+	var taken atomic.Int64
+	var running sync.WaitGroup
+	for range min(workers, len(names)) {
+		running.Go(func() {
+			worker := s.Begin()
+			defer worker.End()
+			_ = worker.Run(func() error { // the transaction will meet any failure itself
+				for i := taken.Add(1) - 1; i < int64(len(names)); i = taken.Add(1) - 1 {
+					// A writer may well overwrite a separated value unread.
+					if k := worker.fetch(in, worker.recordKey(in, names[i])); t.locks.mode == Shared {
+						k.Body()
+					}
+				}
+				return nil
+			})
+		})
+	}
+	running.Wait()
+}
