@@ -79,6 +79,8 @@ type Config struct {
 	MasterUser            string
 	ReplicaReadOnly       bool
 	ReplicaServeStaleData bool
+	MinReplicas           int
+	MinReplicasMaxLag     int
 	ReplTimeout           time.Duration
 
 	HashMaxListpackEntries int
@@ -240,6 +242,9 @@ func (c *Config) Get(name string) (text string, ok bool) {
 	}
 	return c.values[s.name].text, true
 }
+
+// NeedsReplicas reports whether writes are to be refused unless replicas follow.
+func (c *Config) NeedsReplicas() bool { return c.MinReplicas > 0 && c.MinReplicasMaxLag > 0 }
 
 // Inert returns the names of the settings that were given and have no effect.
 func (c *Config) Inert() []string {

@@ -161,6 +161,9 @@ func TestClientsCannotMovePaths(t *testing.T) {
 	}{
 		{false, Change{"dbfilename", "x"}, false},
 		{false, Change{"backup-dir", "x"}, false},
+		{false, Change{"backup-dir", live.Load().values["backup-dir"].text}, true},
+		{false, Change{"port", "6379"}, true},
+		{true, Change{"port", "6380"}, false},
 		{false, Change{"tls-cert-file", "b.crt"}, false},
 		{false, Change{"tls-cert-file", "a.crt"}, true},
 		{true, Change{"dbfilename", "x"}, true},

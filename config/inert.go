@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -48,7 +49,7 @@ func inertSettings() []setting {
 	add(number(1, maxInt), 0, `active-defrag-max-scan-fields=1000`)
 	add(number(0, maxInt32), 0, `auto-aof-rewrite-percentage=100, cluster-migration-barrier=1,
 		cluster-replica-validity-factor=10, hz=10, lfu-decay-time=1, lfu-log-factor=10,
-		list-compress-depth=0, min-replicas-max-lag=10, min-replicas-to-write=0,
+		list-compress-depth=0,
 		prefetch-batch-max-size=16, repl-diskless-sync-delay=5, repl-diskless-sync-max-replicas=0,
 		replica-priority=100, shutdown-timeout=10, tls-session-cache-size=20480,
 		tls-session-cache-timeout=300, watchdog-period=0`)
@@ -93,6 +94,17 @@ func inertSettings() []setting {
 	add(choice("upstart", "systemd", "auto", "no"), fixed, `supervised=no`)
 	return table
 }
+
+// hiddenNames are the settings that Redis keeps for its own tests, or has retired.
+var hiddenNames = strings.Fields(`aof-disable-auto-gc cluster-ping-interval
+	cluster-slot-migration-max-archived-tasks cluster-slot-migration-sync-buffer-drain-timeout
+	gopher-enabled io-threads-do-reads key-load-delay lazyexpire-nested-arbitrary-keys
+	list-max-ziplist-entries list-max-ziplist-value loading-process-events-interval-bytes
+	lua-enable-deprecated-api lua-replicate-commands prefetch-batch-max-size rdb-key-save-delay
+	repl-rdb-channel use-exit-on-panic watchdog-period`)
+
+// IsHidden reports whether CONFIG GET shows a setting only when it is asked for by name.
+func IsHidden(name string) bool { return slices.Contains(hiddenNames, name) }
 
 // noCluster refuses cluster mode: a node that quietly left its cluster would
 // serve only a part of the keys.

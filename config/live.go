@@ -62,9 +62,9 @@ func (l *Live) Set(changes ...Change) error {
 func (l *Live) SetByClient(local bool, changes ...Change) error {
 	return l.change(changes, func(s setting, change Change) error {
 		c := l.Load()
-		isReload := s.is(reloads) && change.Value == c.values[s.name].text
 		switch {
-		case s.is(protected) && !isReload && !c.EnableProtectedConfigs.Allows(local):
+		case s.is(restated) && change.Value == c.values[s.name].text:
+		case s.is(protected) && !c.EnableProtectedConfigs.Allows(local):
 			return errors.New("can't set protected config")
 		case s.is(fixed):
 			return errors.New("can't set immutable config")

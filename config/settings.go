@@ -22,7 +22,7 @@ type trait uint8
 const (
 	fixed     trait = 1 << iota // CONFIG SET cannot change it
 	protected                   // CONFIG SET needs enable-protected-configs
-	reloads                     // though protected, it may be set to what it is, to read the file again
+	restated                    // though fixed or protected, it may be set to what it is, which reads a TLS file again
 	secret                      // its value stays out of logs
 	list                        // its value is several words
 	repeated                    // it may be given many times, and CONFIG does not know it
@@ -38,19 +38,19 @@ const (
 
 // settings returns the table, with each row's parser writing to c.
 func (c *Config) settings() []setting {
-	const tlsFile = protected | reloads
+	const tlsFile = protected | restated
 	return append([]setting{
-		{"port", "6379", integer(&c.Port, 0, 65535), fixed, "TCP port; 0 turns it off"},
-		{"bind", "127.0.0.1 -::1", addresses(&c.Bind), fixed | list, "addresses to listen on; * and ::* are all, and a leading - marks one as optional"},
+		{"port", "6379", integer(&c.Port, 0, 65535), fixed | restated, "TCP port; 0 turns it off"},
+		{"bind", "127.0.0.1 -::1", addresses(&c.Bind), fixed | restated | list, "addresses to listen on; * and ::* are all, and a leading - marks one as optional"},
 		{"unixsocket", "", text(&c.UnixSocket), fixed, "Unix socket to listen on"},
 		{"unixsocketperm", "0", permissions(&c.UnixSocketPerm), fixed, "mode of the Unix socket, in octal"},
-		{"metrics-address", "", listenAddress(&c.MetricsAddress), fixed, "host:port for Prometheus metrics and the health check"},
+		{"metrics-address", "", listenAddress(&c.MetricsAddress), fixed | restated, "host:port for Prometheus metrics and the health check"},
 
 		{"dir", ".", directory(&c.Dir), fixed | protected, "data directory; the store is its cairn-data folder"},
 		{"dbfilename", "dump.rdb", filename(&c.DBFilename, "dbfilename"), protected, "RDB file that SAVE writes and a first start imports"},
 		{"appendfilename", "appendonly.aof", filename(&c.AppendFilename, "appendfilename"), fixed, "append-only file that a first start imports"},
 		{"appenddirname", "appendonlydir", filename(&c.AppendDirname, "appenddirname"), fixed, "append-only directory that a first start imports"},
-		{"backup-dir", "backups", directory(&c.BackupDir), protected, "where backups go"},
+		{"backup-dir", "backups", directory(&c.BackupDir), protected | restated, "where backups go"},
 		{"databases", "16", integer(&c.Databases, 1, maxInt32), fixed, "number of databases"},
 		{"appendonly", "yes", yesNo(&c.AppendOnly), 0, "whether appendfsync applies; with no, every reply follows an fsync"},
 		{"appendfsync", "always", oneOf(&c.AppendFsync, FsyncEverySec, FsyncAlways, FsyncNo), 0, "when to fsync: always (before each reply), everysec or no"},
@@ -78,7 +78,7 @@ func (c *Config) settings() []setting {
 		{"enable-debug-command", "no", gate(&c.EnableDebugCommand), fixed, "who may run DEBUG: no, yes or local"},
 		{"enable-protected-configs", "no", gate(&c.EnableProtectedConfigs), fixed, "who may change paths with CONFIG SET: no, yes or local"},
 
-		{"tls-port", "0", integer(&c.TLS.Port, 0, 65535), fixed, "TLS port; 0 turns it off"},
+		{"tls-port", "0", integer(&c.TLS.Port, 0, 65535), fixed | restated, "TLS port; 0 turns it off"},
 		{"tls-cert-file", "", text(&c.TLS.CertFile), tlsFile, "the server's certificate chain, in PEM"},
 		{"tls-key-file", "", text(&c.TLS.KeyFile), tlsFile, "the server's private key, in PEM"},
 		{"tls-key-file-pass", "", text(&c.TLS.KeyFilePass), secret, "refused while TLS is on: keys must not be encrypted"},
@@ -112,6 +112,8 @@ func (c *Config) settings() []setting {
 		{"masteruser", "", text(&c.MasterUser), secret, "user for the replication source"},
 		{"replica-read-only", "yes", yesNo(&c.ReplicaReadOnly), 0, "whether a replica refuses writes"},
 		{"replica-serve-stale-data", "yes", yesNo(&c.ReplicaServeStaleData), 0, "whether a replica answers while its link is down"},
+		{"min-replicas-to-write", "0", integer(&c.MinReplicas, 0, maxInt32), 0, "replicas that a write needs; Cairn has none, so above 0 it refuses all writes"},
+		{"min-replicas-max-lag", "10", integer(&c.MinReplicasMaxLag, 0, maxInt32), 0, "0 turns min-replicas-to-write off"},
 		{"repl-timeout", "60", duration(&c.ReplTimeout, time.Second, 1, maxInt32), 0, "seconds of silence that end the replication link"},
 
 		{"hash-max-listpack-entries", "512", integer(&c.HashMaxListpackEntries, 0, maxInt), 0, "most fields of a small hash"},

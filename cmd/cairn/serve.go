@@ -85,6 +85,9 @@ func logSettings(log *slog.Logger, cfg *config.Config) {
 	if cfg.MaxMemory != 0 && cfg.MaxMemory < cfg.MemoryBudget() {
 		log.Warn("Raised maxmemory to the least that Cairn can work in", "asked", cfg.MaxMemory)
 	}
+	if cfg.NeedsReplicas() {
+		log.Warn("Cairn has no replicas, so clients cannot write until min-replicas-to-write is 0")
+	}
 	inert := cfg.Inert()
 	if policy, _ := cfg.Get("maxmemory-policy"); policy != "noeviction" {
 		log.Warn("Cairn never evicts: a key stays on disk until it expires or is deleted", "policy", policy)

@@ -14,6 +14,7 @@ import (
 	"cairn/server/command"
 	"cairn/server/dispatch"
 	"cairn/server/info"
+	"cairn/server/pubsub"
 )
 
 func newControl(tb testing.TB, args ...string) *Control {
@@ -22,7 +23,7 @@ func newControl(tb testing.TB, args ...string) *Control {
 		tb.Fatal(err)
 	}
 	ac := &Control{
-		Config: config.NewLive(cfg), Log: slog.Default(), Clients: client.NewRegistry(nil, slog.Default()), Info: new(info.Registry),
+		Config: config.NewLive(cfg), Log: slog.Default(), Hub: pubsub.NewHub(), Clients: client.NewRegistry(nil, slog.Default()), Info: new(info.Registry),
 		Dispatcher: &dispatch.Dispatcher{Table: command.NewTable()}, Describe: (*client.Client).Addr,
 	}
 	if err := ac.Install(); err != nil {
@@ -68,8 +69,8 @@ func TestEmptyRequirePassKeepsOtherPasswords(t *testing.T) {
 }
 
 func TestRulesMayNameCommandsOnlyRedisHas(t *testing.T) {
-	u := newControl(t, "--user", "default on ~* &* +@all -trimslots -cluster|meet -@json").find(defaultName)
-	if got := join(u.selectors[0].commandRules()); !u.unrestricted || got != "+@all -trimslots -cluster|meet -@json" {
+	u := newControl(t, "--user", "default on ~* &* +@all -trimslots -debug|reload -@json").find(defaultName)
+	if got := join(u.selectors[0].commandRules()); !u.unrestricted || got != "+@all -trimslots -debug|reload -@json" {
 		t.Errorf("unrestricted %t, rules %s", u.unrestricted, got)
 	}
 }

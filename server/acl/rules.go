@@ -234,7 +234,7 @@ func onlyInRedis(name string) bool {
 
 // redisOnlyNames also has the commands of which Cairn lacks some subcommands.
 var redisOnlyNames = strings.Fields(`@bloom @cms @cuckoo @json @search @tdigest @timeseries @topk
-	cluster debug hotkeys pfselftest trimslots
+	debug hotkeys pfselftest trimslots
 	arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset
 	arnext arop arring arscan arseek arset
 	vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim`)

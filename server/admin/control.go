@@ -24,19 +24,6 @@ func (a *Admin) controlCommands() []command.Spec {
 	}
 }
 
-// clusterCommands answer as a Redis without cluster support does, which is how
-// clients learn that this is one server.
-func clusterCommands() []command.Spec {
-	const summary = "Fails, because Cairn is not a cluster."
-	disabled := fails("ERR This instance has cluster support disabled")
-	return []command.Spec{
-		{Name: "cluster", Arity: -2, Flags: anytime | pure, Run: disabled, Summary: summary},
-		{Name: "readonly", Arity: 1, Flags: anytime | command.Fast | pure, Categories: command.CatConnection, Run: disabled, Summary: summary},
-		{Name: "readwrite", Arity: 1, Flags: anytime | command.Fast | pure, Categories: command.CatConnection, Run: disabled, Summary: summary},
-		{Name: "asking", Arity: 1, Flags: command.Fast | pure, Categories: command.CatConnection, Run: disabled, Summary: summary},
-	}
-}
-
 func fails(err command.Error) command.Handler { return func(*command.Call) error { return err } }
 
 func listModules(c *command.Call) error {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 func (a *Admin) debugCommands() []command.Spec {
 	const flags = command.Admin | command.NoScript | anytime
 	return []command.Spec{
+		{Name: "debug", Arity: -2, Flags: flags | pure, Run: (*command.Call).SubcommandError, Summary: "Holds the DEBUG subcommands."},
 		{Name: "debug|set-active-expire", Arity: 3, Flags: flags | command.NoTxn, Run: a.setActiveExpire,
 			Summary: "Stops (0) or resumes (1) the removal of expired keys that nobody reads."},
 		{Name: "debug|sleep", Arity: 3, Flags: flags | command.NoTxn, Run: sleep, Summary: "Holds the connection for some seconds."},
@@ -19,7 +21,7 @@ func (a *Admin) debugCommands() []command.Spec {
 }
 
 func (a *Admin) guardDebug(c *command.Call) error {
-	if c.Spec.Parent != nil && c.Spec.Parent.Name == "debug" && !a.Config.Load().EnableDebugCommand.Allows(c.Client.IsLocal()) {
+	if cmp.Or(c.Spec.Parent, c.Spec).Name == "debug" && !a.Config.Load().EnableDebugCommand.Allows(c.Client.IsLocal()) {
 		return command.Error(`ERR DEBUG command not allowed. If the enable-debug-command option is set to "local", you can run it ` +
 			`from a local connection, otherwise you need to set this option in the configuration file, and then restart the server.`)
 	}

@@ -76,7 +76,7 @@ func (m *monitor) starting(c *command.Call) {
 	}
 }
 
-func (m *monitor) finished(c *command.Call, _ time.Duration, _ error) {
+func (m *monitor) finished(c *command.Call) {
 	if m.clients.Load() != nil && !c.Spec.Is(command.SkipMonitor|command.Admin) {
 		m.show(c)
 	}

@@ -35,7 +35,7 @@ func (a *Admin) slowlogCommands() []command.Spec {
 }
 
 // noteSlow feeds the slow log and the latency monitor.
-func (a *Admin) noteSlow(c *command.Call, elapsed time.Duration, _ error) {
+func (a *Admin) noteSlow(c *command.Call, elapsed time.Duration) {
 	cfg := a.Config.Load()
 	if limit := cfg.LatencyMonitorThreshold; limit > 0 && elapsed >= limit {
 		a.latency.add(map[bool]string{false: "command", true: "fast-command"}[c.Spec.Is(command.Fast)], elapsed)

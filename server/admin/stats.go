@@ -77,9 +77,6 @@ func (s *CommandStats) add(sample *dispatch.Sample) (calls int64) {
 	if sample.Err != nil {
 		s.Failed++
 	}
-	if sample.Late {
-		return 0
-	}
 	s.Calls++
 	s.Elapsed += sample.Elapsed
 	s.latencies[bucketOf(sample.Elapsed)]++

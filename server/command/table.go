@@ -53,7 +53,7 @@ func (t *Table) add(group string, row Spec) *Spec {
 		}
 		spec.Parent.Subcommands = append(spec.Parent.Subcommands, spec)
 		if child != "help" && t.Named(parent+"|help") == nil {
-			t.add(group, Spec{Name: parent + "|help", Arity: 2, Flags: Loading | Stale | NoTxn | Repeatable,
+			t.add(group, Spec{Name: parent + "|help", Arity: 2, Flags: Loading | Stale | NoTxn | Repeatable | spec.Parent.Flags&(Admin|NoScript),
 				Categories: row.Categories & CatConnection, Summary: "Lists the subcommands.", Run: help})
 		}
 	} else {
@@ -118,6 +118,9 @@ func (t *Table) Find(args [][]byte) (*Spec, error) {
 	}
 	if len(spec.Subcommands) > 0 && len(args) > 1 {
 		sub := spec.subcommand(args[1])
+		if spec.Run != nil && spec.Arity < -1 && (sub == nil || !sub.Accepts(len(args))) {
+			return spec, nil // a parent that takes arguments answers for itself, after the guards
+		}
 		if sub == nil {
 			return nil, Errorf("unknown subcommand '%s'. Try %s HELP.", Excerpt(args[1]), strings.ToUpper(string(args[0])))
 		}

@@ -179,10 +179,21 @@ func (s *session) execute(c *command.Call) error {
 	elapsed := time.Since(started) - start
 	s.noteRead(c)
 	for _, finished := range s.Finished {
-		finished(c, elapsed, err)
+		finished(c)
 	}
-	s.record(Sample{Spec: spec, Elapsed: elapsed, Err: err})
+	if s.blocked != nil {
+		s.blocked.elapsed = elapsed
+	} else {
+		s.answered(c, Sample{Spec: spec, Elapsed: elapsed, Err: err})
+	}
 	return err
+}
+
+func (s *session) answered(c *command.Call, sample Sample) {
+	for _, answered := range s.Answered {
+		answered(c, sample.Elapsed)
+	}
+	s.record(sample)
 }
 
 func (s *session) record(sample Sample) {

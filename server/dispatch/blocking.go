@@ -26,6 +26,7 @@ type waiter struct {
 	db       int
 	muted    bool
 	listings []listing
+	elapsed  time.Duration // in its handler, before it blocked
 	ticket   engine.Ticket // of the commit that answered it
 
 	retryAt   atomic.Int64 // Wait.RetryAt, for the waiter's own goroutine
@@ -97,11 +98,16 @@ func (w *waiter) wants(k *engine.Key) bool {
 func (s *session) admitted(try func(*command.Call) (bool, error)) func(*command.Call) (bool, error) {
 	return func(c *command.Call) (bool, error) {
 		if err := s.admit(c); err != nil {
-			return false, err
+			return false, refusal{err}
 		}
 		return try(c)
 	}
 }
+
+// refusal marks an error as a guard's.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
 
 // serve answers w, in the session's transaction, if try can.
 func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (served bool) {
@@ -117,9 +123,13 @@ func (s *session) serve(w *waiter, try func(*command.Call) (bool, error)) (serve
 	reply.Bound(longReplyBytes, func() { s.spill(reply) })
 	c := &command.Call{Spec: w.spec, Args: w.args, DB: w.db, Txn: s.txn, Reply: &reply.Writer, Client: w.client, Host: s}
 	s.answer(c, reply, func(c *command.Call) (err error) {
+		start := time.Since(started)
 		served, err = try(c)
-		if served = served || err != nil; err != nil {
-			s.record(Sample{Spec: w.spec, Err: err, Late: true})
+		served = served || err != nil
+		if _, refused := errors.AsType[refusal](err); refused {
+			s.record(Sample{Spec: w.spec, Err: err, Rejected: true})
+		} else if served {
+			s.answered(c, Sample{Spec: w.spec, Elapsed: w.elapsed + time.Since(started) - start, Err: err})
 		}
 		return err
 	})

@@ -20,10 +20,15 @@ type Hooks struct {
 	// it arrives (with a nil Txn, also when it is only queued), again when EXEC
 	// runs it, and when a script calls it. They are not asked about a replay.
 	Guards []func(*command.Call) error
+	// Writable, if it is set, says whether the server's role lets clients write.
+	Writable func() error
 	// Starting and Finished surround each handler, nested ones too. The run may
 	// yet be dropped and repeated, so they act through AfterCommit.
 	Starting []func(*command.Call)
-	Finished []func(c *command.Call, elapsed time.Duration, err error)
+	Finished []func(*command.Call)
+	// Answered follows Finished, but for a command that blocks it comes when that
+	// is served. The time spent waiting is not part of elapsed.
+	Answered []func(c *command.Call, elapsed time.Duration)
 	// Read is told of each read-only command of a client that is Tracking, while
 	// the command still holds its locks.
 	Read func(*command.Call)
@@ -49,10 +54,8 @@ type Sample struct {
 	Spec    *command.Spec
 	Elapsed time.Duration
 	Err     error
-	// Rejected says that the handler never ran.
+	// Rejected says that a guard refused the command, or that it was malformed.
 	Rejected bool
-	// Late says that a blocked command, already counted, has ended in an error.
-	Late bool
 }
 
 // Dispatcher runs the commands of all clients on one store.

@@ -84,6 +84,15 @@ func ResetClient(c *command.Call) {
 	c.DB = 0
 }
 
+// CheckWritable refuses a call that is going to write through nested ones,
+// before it starts, if the server's role would refuse those.
+func CheckWritable(c *command.Call) error {
+	if s := c.Host.(*session); s.Writable != nil && s.call.Origin != command.FromReplay {
+		return s.Writable()
+	}
+	return nil
+}
+
 // Unmute lets CLIENT REPLY ON be answered even though its reply was to be skipped.
 func Unmute(c *command.Call) { c.Host.(*session).muted = false }
 

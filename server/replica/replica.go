@@ -28,6 +28,7 @@ const (
 
 const (
 	errReadOnly   command.Error = "READONLY You can't write against a read only replica."
+	errNoReplicas command.Error = "NOREPLICAS Not enough good replicas to write."
 	errMasterDown command.Error = "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'."
 	errUnblocked  command.Error = "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"
 )
@@ -57,6 +58,7 @@ func (r *Replica) Install() error {
 	// REPLICAOF shares no batch, so the commands pipelined after it are judged by the new role.
 	const flags = command.Admin | command.NoScript | command.Stale | command.NoAsyncLoading | command.NoTxn
 	r.Dispatcher.Guards = append(r.Dispatcher.Guards, r.guard)
+	r.Dispatcher.Writable = r.writable
 	r.Dispatcher.Table.Add("server", []command.Spec{
 		{Name: "replicaof", Arity: 3, Flags: flags, Run: r.replicaOf,
 			Summary: "Follows a Redis server, replacing all data with its own, or stops following."},
@@ -181,19 +183,28 @@ func (r *Replica) unblockWriters() {
 }
 
 func (r *Replica) guard(c *command.Call) error {
-	source := r.source.Load()
-	if source == nil {
+	source, cfg := r.source.Load(), r.Config.Load()
+	if source == nil && !cfg.NeedsReplicas() {
 		return nil
 	}
-	cfg, flags := r.Config.Load(), c.Spec.Flags
-	if c.Spec.Name == "exec" {
-		flags |= dispatch.Queued(c) & command.Write
+	if c.Spec.Is(command.Write) || c.Spec.Name == "exec" && dispatch.Queued(c)&command.Write != 0 {
+		if err := r.writable(); err != nil {
+			return err
+		}
 	}
-	switch {
-	case flags&command.Write != 0 && cfg.ReplicaReadOnly:
-		return errReadOnly
-	case flags&command.Stale == 0 && !cfg.ReplicaServeStaleData && source.status().phase != streaming:
+	if source != nil && !c.Spec.Is(command.Stale) && !cfg.ReplicaServeStaleData && source.status().phase != streaming {
 		return errMasterDown
+	}
+	return nil
+}
+
+// writable returns why clients may not write, if they may not.
+func (r *Replica) writable() error {
+	switch following, cfg := r.source.Load() != nil, r.Config.Load(); {
+	case following && cfg.ReplicaReadOnly:
+		return errReadOnly
+	case !following && cfg.NeedsReplicas():
+		return errNoReplicas
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"cairn/engine"
 	"cairn/server/command"
+	"cairn/server/dispatch"
 	"cairn/server/resp"
 	"cairn/server/script/stdlib"
 	"cairn/server/script/vm"
@@ -102,6 +103,11 @@ func (in *interpreter) run(s *Service, c *command.Call, h *header, body lua.LVal
 			return command.Error("ERR Can not execute a script with write flag using *_ro command.")
 		}
 		readOnly = true
+	}
+	if h.declared && !readOnly {
+		if err := dispatch.CheckWritable(c); err != nil {
+			return err
+		}
 	}
 	in.execution = execution{header: h, service: s, caller: c, nested: c.Nested(&in.reply), readOnly: readOnly, started: time.Now()}
 	defer in.finish()

@@ -43,7 +43,7 @@ func (s *Settings) get(c *command.Call) error {
 			switch {
 			case isName && command.Is(pattern, name):
 				found = append(found, string(pattern)) // a name comes back as it was spelled
-			case !isName && glob.MatchFold(pattern, []byte(name)):
+			case !isName && !config.IsHidden(name) && glob.MatchFold(pattern, []byte(name)):
 				found = append(found, name)
 			default:
 				return false
