@@ -63,21 +63,29 @@ func emptiedMap[K comparable, V any](m map[K]V) map[K]V {
 	return m
 }
 
-// slab hands out the first values of a transaction without allocating.
+// slab hands out a transaction's first maxKept values from memory that it reuses.
 type slab[T any] struct {
-	values [64]T
+	blocks []*[slabBlock]T
 	used   int
 }
 
+const slabBlock = 32
+
 func (s *slab[T]) new() *T {
-	if s.used == len(s.values) {
+	if s.used == maxKept {
 		return new(T)
 	}
+	if s.used == len(s.blocks)*slabBlock {
+		s.blocks = append(s.blocks, new([slabBlock]T))
+	}
 	s.used++
-	return &s.values[s.used-1]
+	return &s.blocks[(s.used-1)/slabBlock][(s.used-1)%slabBlock]
 }
 
 func (s *slab[T]) reset() {
-	clear(s.values[:s.used])
-	s.used = 0
+	for i := 0; s.used > 0; i++ {
+		n := min(s.used, slabBlock)
+		clear(s.blocks[i][:n])
+		s.used -= n
+	}
 }

@@ -76,6 +76,9 @@ func (t *Txn) apply() error {
 	if t.earliestFiled != 0 {
 		s.deadlines.Committed(t.earliestFiled)
 	}
+	if !t.locks.sweeping {
+		t.delay = s.arrears.filed(t.filed)
+	}
 	if len(t.garbage) > 0 {
 		s.garbage.Lower(uint64(firstGarbage))
 	}
@@ -180,6 +183,7 @@ type deadlineWriter Txn
 
 func (w *deadlineWriter) File(entry ttlindex.Entry) {
 	w.write(entry, true)
+	w.filed++
 	if w.earliestFiled == 0 || entry.At < w.earliestFiled {
 		w.earliestFiled = entry.At
 	}

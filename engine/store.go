@@ -41,6 +41,7 @@ type Store struct {
 	ids       idSource
 	recent    recentWrites
 	presence  presence
+	arrears   arrears
 	readers   tableReaders
 	syncer    *syncer
 	deadlines *ttlindex.Index

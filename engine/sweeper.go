@@ -24,6 +24,7 @@ var errKeepExpired = errors.New("expired keys are being kept")
 // Sweep removes the expired keys and fields that the deadline index knows of.
 // The store calls it by itself unless it is idle.
 func (s *Store) Sweep(ctx context.Context) (err error) {
+	defer s.arrears.swept(0)
 	for busy := true; busy && err == nil && ctx.Err() == nil && !s.sweepPaused.Load() && !s.keepsExpired(); {
 		busy, err = s.sweeper.round()
 	}
@@ -51,6 +52,7 @@ func (w *sweeper) round() (busy bool, err error) {
 		var n int
 		n, err = w.store.deadlines.Sweep(now, sweepEntries, w.sweepAll)
 		busy = busy || n > 0
+		w.store.arrears.swept(n)
 	}
 	if errors.Is(err, errKeepExpired) {
 		return false, nil

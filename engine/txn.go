@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -61,6 +62,8 @@ type attempt struct {
 	unspilled     int64 // bytes of rows that could be spilled
 	deadBytes     int64
 	earliestFiled Millis
+	filed         int64         // deadline entries
+	delay         time.Duration // owed for them, once the locks are released
 
 	hits, misses, changes, expiredKeys, expiredFields int64
 }
@@ -85,6 +88,7 @@ func (s *Store) Begin() *Txn {
 // End drops whatever was not committed, and unlocks. Nothing that came from
 // the transaction may be used afterwards.
 func (t *Txn) End() {
+	defer time.Sleep(t.delay)
 	t.Restart()
 	t.locks.reset()
 	t.declared = emptied(t.declared)
