@@ -56,6 +56,8 @@ func compile(name, source string) (_ *lua.FunctionProto, err error) {
 	} else if err != nil {
 		return nil, err
 	}
+	// A chunk cannot name the table "arg", which would be built for every run.
+	proto.IsVarArg &^= lua.VarArgNeedsArg
 	return proto, link(proto, &r.sites)
 }
 
