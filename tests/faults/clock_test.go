@@ -2,6 +2,9 @@ package faults
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -86,6 +89,37 @@ func TestStepBackOverABacklog(t *testing.T) {
 	}
 	c.Expect(fmt.Sprint(1+len(writers)), "HLEN", "h")
 	c.Expect("1", "DBSIZE")
+}
+
+func TestNothingReturnsWhileClientsRaceTheClock(t *testing.T) {
+	var clock embedded.Clock
+	s := embedded.MustStart(t, engine.Options{FS: vfs.NewMem(), Clock: clock.Now})
+	defer s.Finish(t)
+	var clients sync.WaitGroup
+	for client := range 4 {
+		c, random := s.Connect(t), rand.New(rand.NewPCG(newRandom().Uint64(), uint64(client)))
+		clients.Go(func() {
+			var live []string
+			for i := range 300 {
+				field := fmt.Sprint("f", i)
+				live = append(live, field)
+				if _, err := c.Must(words("HSETEX h%d PX %d FIELDS 1 %s v", client, 1+random.IntN(3000), field)...); err != nil {
+					t.Error(err)
+					return
+				}
+				for range 2 {
+					clock.Advance(time.Duration(random.IntN(2001)-1000) * time.Millisecond)
+					reply, err := c.Must(words("HKEYS h%d", client)...)
+					if err != nil || slices.ContainsFunc(reply.Strings(), func(f string) bool { return !slices.Contains(live, f) }) {
+						t.Errorf("fields %v became %v, error %v", live, reply, err)
+						return
+					}
+					live = reply.Strings()
+				}
+			}
+		})
+	}
+	clients.Wait()
 }
 
 func TestJumpingClockStrandsNothing(t *testing.T) {
