@@ -32,6 +32,7 @@ type Table struct {
 	removed int               // rows deleted since the rows were last written afresh
 	floor   encoding.Position // no row lies below it
 	sagging bool              // it is time to raise floor
+	filter  *filter           // while a value that belongs to no key is built from nothing
 }
 
 // MaxTableStateBytes is the most that [Table.AppendState] may add.
@@ -56,7 +57,11 @@ func (t *Table) Get(name []byte) ([]byte, bool) {
 	if len(name) > engine.MaxNameBytes {
 		return nil, false
 	}
-	return t.Value.Row(t.rowKey(name))
+	key := t.rowKey(name)
+	if t.filter.excludes(positionOf(key)) {
+		return nil, false
+	}
+	return t.Value.Row(key)
 }
 
 // Put stores value under name. A name over [engine.MaxNameBytes] aborts the
@@ -67,6 +72,12 @@ func (t *Table) Put(name, value []byte) {
 	}
 	key := t.rowKey(name)
 	t.floor = min(t.floor, positionOf(key))
+	if t.Value.Key() == nil && !t.Value.HasRows() {
+		t.filter = new(filter)
+	}
+	if t.filter != nil {
+		t.filter.add(positionOf(key))
+	}
 	t.Value.PutRow(key, value)
 }
 
