@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -66,11 +67,15 @@ func (t *Txn) spill() {
 			r.owner.spilled = true
 			put(batch, encoding.PrefixBuilding.Append(nil, r.owner.id), r.owner.garbage().Append(nil))
 		}
-		r.addTo(batch)
 		spilled = append(spilled, r)
 		delete(o.byKey, string(r.key))
 		return true
 	})
+	// A memtable takes rows in order at a fraction of the cost.
+	slices.SortFunc(spilled, func(a, b *row) int { return bytes.Compare(a.key, b.key) })
+	for _, r := range spilled {
+		r.addTo(batch)
+	}
 	o.ordered, o.sorted = nil, 0
 	t.heldBytes -= t.unspilled
 	t.unspilled = 0

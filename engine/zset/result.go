@@ -28,11 +28,8 @@ type scored struct {
 
 func (m scored) nameBytes() []byte { return unsafe.Slice(unsafe.StringData(m.name), len(m.name)) }
 
-const (
-	maxBatchBytes = 16 << 20
-	// scoredBytes is about what a member costs in a batch beyond its name.
-	scoredBytes = 96
-)
+// scoredBytes is about what a member costs in a batch beyond its name.
+const scoredBytes = 96
 
 func newResult(txn *engine.Txn) *Result {
 	return &Result{set: New(txn), places: map[string]int{}}
@@ -40,7 +37,7 @@ func newResult(txn *engine.Txn) *Result {
 
 // add puts a member in the batch, where it must not be already.
 func (r *Result) add(name []byte, score float64) {
-	if r.batchBytes > maxBatchBytes {
+	if r.batchBytes > r.set.Txn().SortBytes()/2 { // a difference has two results
 		r.set.enlarge()
 		r.flush()
 	}

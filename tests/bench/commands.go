@@ -163,8 +163,20 @@ func (b *bench) timeRound(pair [2]*servers.Server, w workload) (cost, error) {
 		}
 		rounds[i], c.wall[i] = m.rounds, 1e6*float64(len(w.commands))/m.perSecond
 	}
-	for i, server := range pair { // only now, so that Cairn pays for what it left to the background
+	awaitQuiet(pair[0].Pid()) // so that this round pays for its flushes and compactions, and the next does not
+	for i, server := range pair {
 		c.cpu[i] = 1e6 * (cpuTime(server.Pid()) - before[i]).Seconds() / rounds[i]
 	}
 	return c, nil
+}
+
+// awaitQuiet waits, up to a limit, until a process is nearly idle.
+func awaitQuiet(pid int) {
+	const interval, limit = 5 * time.Millisecond, 2 * time.Second
+	for start := time.Now(); time.Since(start) < limit; {
+		before := cpuTime(pid)
+		if time.Sleep(interval); cpuTime(pid)-before < interval/20 {
+			return
+		}
+	}
 }
