@@ -14,7 +14,8 @@ const (
 	// Loaded keys overlap nothing, so their tables go to the last level.
 	loadLevel      = 6
 	loadTableBytes = 32 << 20
-	loadWriteBytes = 256 << 10
+	// Larger writes cost the kernel more, since it finds larger pages for them.
+	loadWriteBytes = 32 << 10
 )
 
 // tableWriter cuts ascending rows into tables for Pebble to ingest. One table

@@ -23,7 +23,6 @@ type run struct {
 const (
 	blockBytes       = 32 << 10
 	blockHeaderBytes = 8
-	writeBytes       = 256 << 10
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -42,7 +41,7 @@ func (f *runFiles) write(pairs source) (run, error) {
 	if err != nil {
 		return made, err
 	}
-	w := bufio.NewWriterSize(file, writeBytes)
+	w := bufio.NewWriterSize(file, blockBytes)
 	err = inBlocks(pairs, blockBytes, func(block []byte) ([]byte, error) {
 		made.size += int64(blockHeaderBytes + len(block))
 		header := binary.LittleEndian.AppendUint32(w.AvailableBuffer(), uint32(len(block)))

@@ -4,15 +4,22 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"cairn/engine"
 )
 
-// syncBytes bounds what waits in the page cache. Synced all at the end, a large
-// file would hold up the syncs that clients are waiting for.
-const syncBytes = 16 << 20
+const (
+	// syncBytes bounds what waits in the page cache. Synced all at the end, a large
+	// file would hold up the syncs that clients are waiting for.
+	syncBytes = 16 << 20
+	// maxPieceBytes keeps one huge element from being held twice.
+	maxPieceBytes = 1 << 20
+	// Larger writes cost the kernel more, since it finds larger pages for them.
+	writeBytes = 32 << 10
+)
 
 // exportFile writes one piece while the next is being encoded. It stops an export
 // that is no longer wanted, or that would take the disk space which the store needs.
@@ -43,13 +50,15 @@ func (f *exportFile) WriteAt(p []byte, offset int64) (int, error) {
 	}
 	f.piece = append(f.piece[:0], p...)
 	f.writing.Go(func() error {
-		_, err := f.file.WriteAt(f.piece, offset)
-		return err
+		for part := range slices.Chunk(f.piece, writeBytes) {
+			if _, err := f.file.WriteAt(part, offset); err != nil {
+				return err
+			}
+			offset += int64(len(part))
+		}
+		return nil
 	})
 	return len(p), nil
 }
-
-// maxPieceBytes keeps one huge element from being held twice.
-const maxPieceBytes = 1 << 20
 
 func (f *exportFile) wait() error { return errors.Join(f.writing.Wait(), f.syncing.Wait()) }
