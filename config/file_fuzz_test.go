@@ -18,6 +18,7 @@ func FuzzFile(f *testing.F) {
 		"PORT 7000\r\n# note\rbind 127.0.0.1 -::1\nmaxmemory 1gb\ntimeout 5\nsave 1 2\nsave \"\"",
 		"\xef\xbb\xbfrequirepass \"a\\x41\\n\"\nuser app on '>b c' ~*\nrename-command KEYS \"\"\n",
 		"client-output-buffer-limit pubsub 1mb 1k 5\nnotify-keyspace-events KEA\nslaveof localhost 1\nunixsocketperm 700\n",
+		"port 1\nno-such-setting 1\n",
 		"\xff\xfep\x00o\x00r\x00t\x00 \x001\x00",
 		"latency-tracking-info-percentiles 50 99.9\nappendfsync no\ndbfilename 'a\n",
 	} {
