@@ -124,16 +124,20 @@ func Ahead(v *engine.Value, cursor uint64, name []byte) bool {
 
 // between yields the whole keys and the values of the rows in [from, to).
 func (t *Table) between(from, to encoding.Position) iter.Seq2[[]byte, []byte] {
-	return t.Value.Rows(t.bound(max(from, t.floor), 0), t.bound(to, 0))
+	return t.Value.Rows(t.bound(max(from, t.floor)), t.bound(to))
 }
 
 func (t *Table) rowKey(name []byte) []byte {
-	return append(t.bound(t.Value.Txn().Seed().MemberPosition(name), len(name)), name...)
+	return t.appendRowKey(t.Value.Txn().Alloc(nameOffset+len(name)), name)
 }
 
-// bound returns the start of the row keys at a position, with room for a name.
-func (t *Table) bound(at encoding.Position, nameBytes int) []byte {
-	return at.Append(append(t.Value.Txn().Alloc(nameOffset+nameBytes), memberTag))
+func (t *Table) appendRowKey(dst, name []byte) []byte {
+	return append(t.Value.Txn().Seed().MemberPosition(name).Append(append(dst, memberTag)), name...)
+}
+
+// bound returns the start of the row keys at a position.
+func (t *Table) bound(at encoding.Position) []byte {
+	return at.Append(append(t.Value.Txn().Alloc(nameOffset), memberTag))
 }
 
 func positionOf(rowKey []byte) encoding.Position { return encoding.ReadPosition(rowKey[1:]) }

@@ -88,8 +88,12 @@ func Subtract(sets []*Set) iter.Seq[[]byte] {
 // filter yields the members for which each of the others' Has gives want.
 func (s *Set) filter(others []*Set, want bool) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		testers := make([]func([]byte) bool, len(others))
+		for i, other := range others {
+			testers[i] = other.members.Tester(&s.members)
+		}
 		for name := range s.All() {
-			rejected := slices.ContainsFunc(others, func(other *Set) bool { return other.Has(name) != want })
+			rejected := slices.ContainsFunc(testers, func(has func([]byte) bool) bool { return has(name) != want })
 			if !rejected && !yield(name) {
 				return
 			}

@@ -64,6 +64,7 @@ func TestAlgebra(t *testing.T) {
 			{Intersect, []byte{2, 3, 2}, func(i int) bool { return i%6 == 0 }},
 			{Subtract, []byte{2, 10, 3, 14, 99}, func(i int) bool { return i%2 == 0 && i%3 != 0 && i%5 != 0 && i%7 != 0 }},
 			{Concat, []byte{3, 2, 3}, func(i int) bool { return i%2 == 0 || i%3 == 0 }},
+			{Unite, []byte{3, 2, 3}, func(i int) bool { return i%2 == 0 || i%3 == 0 }},
 		}
 		for n, op := range operations {
 			store.Do(func(txn *engine.Txn) {
