@@ -4,7 +4,7 @@ import "sync"
 
 const (
 	chunkBytes     = 64 << 10
-	maxArenaChunks = 8
+	maxArenaChunks = 32
 )
 
 var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}

@@ -95,7 +95,12 @@ func (o *outbox) init(c *Client) {
 // Reply queues a copy of the client's own reply. It is sent when ticket is
 // durable and the client has nothing more to run.
 func (c *Client) Reply(data []byte, ticket engine.Ticket) {
-	c.out.change(func() { c.out.add(data, nil, ticket) })
+	c.out.change(func() {
+		for ; len(data) > 2*segmentBytes; data = data[segmentBytes:] { // in pieces that the pool will take back
+			c.out.add(data[:segmentBytes], nil, ticket)
+		}
+		c.out.add(data, nil, ticket)
+	})
 }
 
 // ReplyFrom queues a reply that is too large for memory, and will close it.

@@ -51,7 +51,7 @@ func (b *replyBuffer) discard() {
 }
 
 func (b *replyBuffer) close() {
-	if *b.pooled = b.Swap(nil); cap(*b.pooled) <= 2*batchReplyBytes {
+	if *b.pooled = b.Swap(nil); cap(*b.pooled) <= 2*longReplyBytes {
 		replyMemory.Put(b.pooled)
 	}
 	b.pooled = nil
