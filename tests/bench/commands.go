@@ -153,7 +153,7 @@ func (b *bench) timeRound(pair [2]*servers.Server, w workload) (cost, error) {
 		}
 		loads[i], slowest[i] = l, cpuTime(server.Pid())-start
 	}
-	c, rounds := cost{label: w.name}, [2]float64{}
+	c, rounds, written := cost{label: w.name}, [2]float64{}, writtenBytes(pair[0].Pid())
 	for i, l := range loads {
 		l.pipeline = len(w.commands) * min(deepest, int(duration/2/max(slowest[0], slowest[1], 1)))
 		before[i] = cpuTime(pair[i].Pid())
@@ -163,7 +163,7 @@ func (b *bench) timeRound(pair [2]*servers.Server, w workload) (cost, error) {
 		}
 		rounds[i], c.wall[i] = m.rounds, 1e6*float64(len(w.commands))/m.perSecond
 	}
-	awaitQuiet(pair[0].Pid()) // so that this round pays for its flushes and compactions, and the next does not
+	awaitQuiet(pair[0].Pid(), writtenBytes(pair[0].Pid())-written) // so that this round pays for its flushes and compactions, and the next does not
 	for i, server := range pair {
 		c.cpu[i] = 1e6 * (cpuTime(server.Pid()) - before[i]).Seconds() / rounds[i]
 	}
@@ -171,8 +171,12 @@ func (b *bench) timeRound(pair [2]*servers.Server, w workload) (cost, error) {
 }
 
 // awaitQuiet waits, up to a limit, until a process is nearly idle.
-func awaitQuiet(pid int) {
-	const interval, limit = 5 * time.Millisecond, 2 * time.Second
+func awaitQuiet(pid int, justWritten float64) {
+	const limit = 2 * time.Second
+	interval := 5 * time.Millisecond
+	if justWritten > 2<<20 {
+		interval = 120 * time.Millisecond // Cairn looks for deleted values ten times a second
+	}
 	for start := time.Now(); time.Since(start) < limit; {
 		before := cpuTime(pid)
 		if time.Sleep(interval); cpuTime(pid)-before < interval/20 {
