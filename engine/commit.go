@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -93,7 +94,7 @@ func (t *Txn) apply() error {
 
 // fill writes the overlay and the bookkeeping that follows from it to batch.
 func (t *Txn) fill(batch *pebble.Batch) {
-	for _, r := range t.overlay.rows {
+	for _, r := range inCommitOrder(t.overlay.rows) {
 		if !r.owner.dead() && !t.addPatch(batch, r) {
 			r.addTo(batch)
 		}
@@ -112,6 +113,24 @@ func (t *Txn) fill(batch *pebble.Batch) {
 			_ = batch.Merge(key, change.Append(t.Alloc(40)), nil) // as in put
 		}
 	}
+}
+
+// inCommitOrder sorts a copy of many rows by key, because a memtable takes
+// neighbours at a fraction of the cost. Blind writes may repeat a key, so they
+// follow in their own order.
+func inCommitOrder(rows []*row) []*row {
+	const worthSorting = 128
+	if len(rows) < worthSorting {
+		return rows
+	}
+	sorted := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !r.cached })
+	slices.SortFunc(sorted, func(a, b *row) int { return bytes.Compare(a.key, b.key) })
+	for _, r := range rows {
+		if !r.cached {
+			sorted = append(sorted, r)
+		}
+	}
+	return sorted
 }
 
 const (

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 
@@ -71,9 +70,7 @@ func (t *Txn) spill() {
 		delete(o.byKey, string(r.key))
 		return true
 	})
-	// A memtable takes rows in order at a fraction of the cost.
-	slices.SortFunc(spilled, func(a, b *row) int { return bytes.Compare(a.key, b.key) })
-	for _, r := range spilled {
+	for _, r := range inCommitOrder(spilled) {
 		r.addTo(batch)
 	}
 	o.ordered, o.sorted = nil, 0
