@@ -81,7 +81,7 @@ func TestImports(t *testing.T) {
 		"scored member":   {nameTooLong, rdbFile(rdbSortedSet, "k", holding(tooLong)[rdbSortedSet])},
 		"element":         {"over the limit of 1073741824", rdbFile(rdbList, "k", rdbLength(1)+rdbLength(GiB+1))},
 		"logged key":      {nameTooLong, string(wire.AppendCommand(nil, "SET", tooLong, "v"))},
-		"logged argument": {"107374182", "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1073741825\r\n"},
+		"logged argument": {"over the limit of 1073741824", "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1073741825\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expectImportRefusal(t, test.reason, func(file *os.File) {

@@ -1,7 +1,6 @@
 package limits
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -63,8 +62,20 @@ func TestReplyThatCannotStream(t *testing.T) {
 	needLarge(t)
 	c := start(t, usualCap).Connect(t)
 	c.Call("SETRANGE", "zeros", strconv.Itoa(512*MiB-1), "\x00")
-	reads := slices.Repeat([][]string{{"GET", "zeros"}}, 9)
-	expectRefusal(t, c, "over the limit of 4 GiB", slices.Concat([][]string{{"MULTI"}, {"SET", "k", "v"}}, reads, [][]string{{"EXEC"}})...)
+	c.Call("MULTI")
+	c.Call("SET", "k", "v")
+	for range 9 {
+		c.Call("GET", "zeros")
+	}
+	must(t, c.Send([]string{"EXEC"}))
+	// A busy disk can need more than the usual patience for 4 GiB.
+	servers.Eventually(t, "EXEC is answered", func() bool {
+		reply, err := c.Receive()
+		if err == nil && !strings.Contains(reply.Text, "over the limit of 4 GiB") {
+			t.Fatalf("EXEC gave %.200s", reply.Text)
+		}
+		return err == nil
+	})
 	c.Expect("0", "EXISTS", "k")
 }
 
