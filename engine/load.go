@@ -90,7 +90,7 @@ func (l *Loader) Add(db int, name []byte, deadline Millis, build func(*Txn) (*Va
 		v.record.Deadline = deadline
 		return l.file(in, name, &v.record)
 	})
-	if l.added++; err != nil || l.added%loadStep != 0 && l.txn.heldBytes < spillBytes/2 {
+	if l.added++; err != nil || l.added%loadStep != 0 && l.txn.heldBytes < l.store.spillBytes()/2 {
 		return err
 	}
 	return l.commit()
@@ -133,10 +133,15 @@ func (l *Loader) file(in *database, name []byte, record *encoding.Record) error 
 	}
 
 	// Overwriting a duplicate would orphan its rows, so this check cannot wait for the sort.
-	if earlier, err := get(l.store.db, l.key); err != nil {
-		return err
-	} else if earlier != nil || l.uncommitted[string(l.key)] {
+	if l.uncommitted[string(l.key)] {
 		return ErrDuplicateKey
+	}
+	if !l.store.presence.lacks(l.key) {
+		if earlier, err := get(l.store.db, l.key); err != nil {
+			return err
+		} else if earlier != nil {
+			return ErrDuplicateKey
+		}
 	}
 	t := l.txn
 	l.uncommitted[string(l.key)], t.dirty = true, true
@@ -156,6 +161,9 @@ func (l *Loader) commit() error {
 		r.cached = false // the cache belongs to the data that is being served
 	}
 	err := l.txn.Commit()
+	for _, r := range l.txn.overlay.rows {
+		l.store.presence.add(r) // Commit does it only for the rows that it caches
+	}
 	l.restart()
 	return err
 }
@@ -212,11 +220,12 @@ func (l *Loader) ingest() error {
 	if err = cmp.Or(err, tables.endTable()); err == nil {
 		err = l.deadlines.Drain(tables.add)
 	}
-	if err = cmp.Or(err, tables.finish()); err != nil || len(tables.paths) == 0 {
+	if err = cmp.Or(err, tables.finish()); err != nil {
 		return err
 	}
 	// Tables are durable at once, so the marks that account for them must be too.
-	if err := l.store.db.Flush(); err != nil {
+	// And no search would look in a memtable for the rows that were committed.
+	if err := l.store.db.Flush(); err != nil || len(tables.paths) == 0 {
 		return err
 	}
 	return l.store.db.Ingest(l.ctx, tables.paths)

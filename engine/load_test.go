@@ -106,3 +106,21 @@ func TestInterruptedLoadIsReclaimed(t *testing.T) {
 	s.Tidy()
 	expectKeys(t, s, "[0 0 0 0 0 1]")
 }
+
+// Such a load ingests no table, so nothing but its commits tell the store of it.
+func TestLoadOfOnlyKeysWithRowsIsFound(t *testing.T) {
+	s := enginetest.Open(t)
+	l, err := s.NewLoader(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(l.Add(0, []byte("key"), 0, valueOf("body", 3)), l.Publish(func(*engine.Txn) error { return nil }), l.Close()); err != nil {
+		t.Fatal(err)
+	}
+	s.Do(func(txn *engine.Txn) {
+		k := txn.Peek(0, []byte("key"))
+		if _, found := k.Row([]byte("2")); !k.Exists() || !found {
+			t.Errorf("the key is found: %v, and its row: %v", k.Exists(), found)
+		}
+	})
+}

@@ -20,8 +20,9 @@ type owner struct {
 	fresh, spilled bool
 }
 
-// spillBytes is how much of a new value a transaction keeps in memory.
-const spillBytes = 4 << 20
+// spillBytes is how much of a new value a transaction keeps in memory. Pebble
+// would keep a batch of half a memtable on the heap, and flush it by itself.
+func (s *Store) spillBytes() int64 { return min(s.budget.MemtableBytes/4, 4<<20) }
 
 func (o *owner) isFresh() bool { return o != nil && o.fresh }
 

@@ -73,7 +73,7 @@ func (t *Txn) write(key, value []byte, exists bool, own *owner) {
 	r.value, r.exists = t.arena.Clone(value), exists
 	t.hold(grown)
 	if own.isFresh() {
-		if t.unspilled += int64(grown); t.unspilled > spillBytes {
+		if t.unspilled += int64(grown); t.unspilled > t.store.spillBytes() {
 			t.spill()
 		}
 	}
@@ -98,11 +98,13 @@ func (t *Txn) read(key []byte, own *owner) ([]byte, bool) {
 	if !own.isFresh() {
 		return t.readStored(key)
 	}
-	if !own.spilled {
+	if !own.spilled || t.store.presence.lacks(key) {
 		return nil, false
 	}
 	value, err := get(t.store.db, key)
-	t.check(err)
+	if t.check(err); value == nil {
+		t.store.presence.fruitless.Add(1)
+	}
 	return value, value != nil
 }
 

@@ -150,7 +150,8 @@ func (t *Txn) Err() error { return t.failure }
 
 func (t *Txn) check(err error) {
 	if err != nil {
-		if pebble.IsCorruptionError(err) || errors.Is(err, encoding.ErrCorrupt) {
+		// Damage that comes with details has been counted by Pebble's listener.
+		if pebble.IsCorruptionError(err) && pebble.ExtractDataCorruptionInfo(err) == nil || errors.Is(err, encoding.ErrCorrupt) {
 			t.store.stats.Corruptions.Add(1)
 		}
 		t.Abort(fmt.Errorf("%w: %w", ErrStorage, err))

@@ -25,8 +25,8 @@ func TestMixedWork(t *testing.T) {
 }
 
 func TestValuesThatSpill(t *testing.T) {
-	sc := scenario{writers: 1, steps: largeSteps, storing: moment{"inside a large STORE command or COPY", 60}}
-	eachSeed(t, 5, moment{"filling and deleting large values", 400}, sc.run)
+	sc := scenario{writers: 1, steps: largeSteps, storing: moment{"inside a large STORE command or COPY", 12}}
+	eachSeed(t, 5, moment{"filling and deleting large values", 100}, sc.run)
 }
 
 func TestEverysecKeepsAPrefix(t *testing.T) {

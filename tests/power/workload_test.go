@@ -93,7 +93,7 @@ func randomCommand(random *rand.Rand, n int) []string {
 // commit, and deletes them.
 func largeSteps(random *rand.Rand, db int) []step {
 	fill := []string{"SADD", "set0"}
-	for i := range 1100 {
+	for i := range 300 {
 		fill = append(fill, fmt.Sprintf("%04000d", i))
 	}
 	store := func(choices ...string) []string { return strings.Fields(choices[random.IntN(len(choices))]) }
