@@ -111,12 +111,15 @@ func (b *bench) timeFamily(pair [2]*servers.Server, f family, in input, selected
 
 const memberBytes = 32
 
+// warmUp touches all of a new server's hash tables, so that no round pays for their page faults.
+const warmUp = "SELECT 9; SET warm:{seq} {value}"
+
 // prepare writes a family's data, and returns the DUMP of its first key.
 func (b *bench) prepare(server *servers.Server, f family, in input) (string, error) {
 	for _, step := range []struct {
 		line   string
 		rounds int
-	}{{f.eachMember, in.keys * in.members}, {f.eachKey, in.keys}} {
+	}{{warmUp, 5000}, {f.eachMember, in.keys * in.members}, {f.eachKey, in.keys}} {
 		if step.line == "" {
 			continue
 		}
