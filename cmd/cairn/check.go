@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -34,13 +33,11 @@ func check(ctx context.Context, args []string) error {
 	} else if !engine.Exists(options.Dir) {
 		return fmt.Errorf("there is no store in %s", dir)
 	}
-	// Each row is read once, so a large cache would be wasted.
-	options.ReadOnly, options.Databases, options.MemoryBytes = true, encoding.MaxDatabases, min(options.MemoryBytes, 512<<20)
-	store, err := engine.Open(options)
+	options.ReadOnly, options.Databases = true, encoding.MaxDatabases
+	store, err := openToRead(options)
 	if err != nil {
 		return err
 	}
-	debug.SetMemoryLimit(store.Budget().HeapBytes)
 
 	started := time.Now()
 	keys, err := withKeyProgress("Checking", store.TotalKeys(), func(step func()) error { return store.Audit(ctx, step) })

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -36,15 +35,11 @@ func exportFile(ctx context.Context, args []string) error {
 	case !engine.Exists(cfg.StoreDir()):
 		return fmt.Errorf("there is no store in %s", cfg.Dir)
 	}
-	options := server.StoreOptions(cfg, warningsOnly())
-	options.Idle = true
-	store, err := engine.Open(options)
+	store, err := openToRead(server.StoreOptions(cfg, warningsOnly()))
 	if err != nil {
 		return fmt.Errorf("%w\nTo export from a running server, use BGSAVE or redis-cli --rdb", err)
 	}
-
 	store.SetLimits(server.StoreLimits(cfg))
-	debug.SetMemoryLimit(store.Budget().HeapBytes)
 
 	var version rdb.Version
 	started := time.Now()
