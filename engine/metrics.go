@@ -31,6 +31,7 @@ type Metrics struct {
 func (s *Store) Metrics() Metrics {
 	m := s.db.Metrics()
 	total := m.Total()
+	m.BlobFiles.Local.LiveSize = m.BlobFiles.LiveSize // Pebble leaves out of the former what it found at start-up
 	return Metrics{
 		Format:              encoding.FormatVersion,
 		DiskBytes:           int64(m.DiskSpaceUsage()) + s.space.ballastBytes(),
