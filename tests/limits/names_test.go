@@ -63,7 +63,9 @@ func TestLongNameDropsItsWholeTransaction(t *testing.T) {
 
 func TestLongNameCanBeAskedFor(t *testing.T) {
 	c, tooLong := start(t, usualCap).Connect(t), padded(0, MiB+1)
-	storeOneOfEach(c)
+	for _, command := range []string{"HSET hash $ v", "SADD set $", "ZADD zset 1 $"} {
+		c.Call(words(command, padded(1, 64*KiB))...) // in the large form, names are part of the rows' keys
+	}
 	for command, want := range map[string]string{
 		"GET $": "nil", "DEL $": "0", "HGET hash $": "nil", "HDEL hash $": "0", "SREM set $": "0", "ZSCORE zset $": "nil",
 	} {
