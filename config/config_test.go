@@ -201,7 +201,7 @@ func TestRewrite(t *testing.T) {
 // FuzzValuesSurviveRewrite checks that whatever CONFIG SET accepts, a rewritten file gives back.
 func FuzzValuesSurviveRewrite(f *testing.F) {
 	names := Names()
-	for name, value := range map[string]string{"requirepass": "# \"\xff", "save": "1  2", "notify-keyspace-events": "nKA", "maxmemory": "1K"} {
+	for name, value := range map[string]string{"requirepass": "# \"\xff", "save": "1  2", "notify-keyspace-events": "nKA", "maxmemory": "1K", "oom-score-adj-values": " ", "shutdown-on-sigint": "now  force"} {
 		f.Add(uint(slices.Index(names, name)), value)
 	}
 	f.Fuzz(func(t *testing.T, index uint, value string) {

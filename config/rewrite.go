@@ -48,8 +48,8 @@ func (l *Live) Rewrite(accounts Accounts) error {
 			continue
 		}
 		args := []string{v.text}
-		if s.is(list) && v.text != "" {
-			args = strings.Fields(v.text)
+		if fields := strings.Fields(v.text); s.is(list) && len(fields) > 0 && strings.Join(fields, " ") == v.text {
+			args = fields
 		}
 		doc.replace(s.name, args)
 	}
