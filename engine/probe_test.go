@@ -82,6 +82,18 @@ func TestReadsSeeTheLastWriteWhileTheShortcutsAreRenewed(t *testing.T) {
 	must(t, s.Close())
 }
 
+func TestReaderFromBeforeACommitIsNotTrustedThoughAFlushOvertookThat(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	flushed := s.recent.flushed.Add(10)
+	swap(t, s, "key", "value")
+	txn := s.Begin()
+	if s.recent.inTables(txn.recordKey((*s.databases.Load())[0], []byte("key")), flushed) {
+		t.Error("the write passes for one that the reader sees")
+	}
+	txn.End()
+	must(t, s.Close())
+}
+
 func TestFruitlessSearchesBringAFilterThatEndsThem(t *testing.T) {
 	disk := vfs.NewMem()
 	s := openSmall(t, disk)

@@ -65,6 +65,11 @@ func (r *recentWrites) note(db *pebble.DB, batch *pebble.Batch, rows []*row) err
 		return r.noteAny(db)
 	}
 	stamp := r.stamp(uint64(batch.SeqNum()))
+	// Pebble may flush a batch before it makes it visible. A tableReader that was
+	// opened in between does not see it, so it must not pass for flushed yet.
+	if flushed := r.flushed.Load(); !later(stamp, flushed) {
+		stamp = flushed + 1
+	}
 	for _, written := range rows {
 		if written.cached {
 			for _, slot := range r.slotsOf(written.key) {
