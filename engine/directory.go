@@ -22,11 +22,17 @@ import (
 const formatFile = "CAIRN_FORMAT"
 
 // Exists reports whether dir holds a store.
-func Exists(dir string) bool { return holdsStore(vfs.Default, dir) }
+func Exists(dir string) bool {
+	held, _ := holdsStore(vfs.Default, dir) // opening it reports the fault
+	return held
+}
 
-func holdsStore(disk vfs.FS, dir string) bool {
+func holdsStore(disk vfs.FS, dir string) (bool, error) {
 	_, err := disk.Stat(disk.PathJoin(dir, formatFile))
-	return err == nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (s *Store) openDirectory() (err error) {

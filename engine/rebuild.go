@@ -27,7 +27,10 @@ func Rebuild(options Options, build func(Options) error) (err error) {
 	if err := build(beside); err != nil {
 		return err
 	}
-	if err := moveDir(disk, beside.Dir, dir+wholeSuffix); err != nil || !holdsStore(disk, dir) {
+	if err := moveDir(disk, beside.Dir, dir+wholeSuffix); err != nil {
+		return err
+	}
+	if occupied, err := holdsStore(disk, dir); !occupied {
 		return err
 	}
 	return disk.Rename(dir, dir+replacedSuffix)
@@ -37,16 +40,25 @@ func Rebuild(options Options, build func(Options) error) (err error) {
 // its place, and removes every directory that is left over. It comes before Open.
 func SettleRebuild(options Options) error {
 	disk, dir := cmp.Or(options.FS, vfs.Default), options.Dir
-	if holdsStore(disk, dir+wholeSuffix) && !holdsStore(disk, dir) {
-		err := disk.Remove(dir) // which only an empty directory allows
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			err = moveDir(disk, dir+wholeSuffix, dir)
-		}
-		if err != nil {
-			return fmt.Errorf("move %s to %s: %w", dir+wholeSuffix, dir, err)
-		}
+	if err := moveIfVacant(disk, dir+wholeSuffix, dir); err != nil {
+		return fmt.Errorf("move %s to %s: %w", dir+wholeSuffix, dir, err)
 	}
 	return errors.Join(disk.RemoveAll(dir+buildingSuffix), disk.RemoveAll(dir+wholeSuffix), disk.RemoveAll(dir+replacedSuffix))
+}
+
+// moveIfVacant moves the store in from, if there is one, unless to holds another.
+func moveIfVacant(disk vfs.FS, from, to string) error {
+	if waiting, err := holdsStore(disk, from); !waiting {
+		return err
+	}
+	if occupied, err := holdsStore(disk, to); occupied || err != nil {
+		return err
+	}
+	// Only an empty directory can be removed.
+	if err := disk.Remove(to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return moveDir(disk, from, to)
 }
 
 func moveDir(disk vfs.FS, from, to string) error {
