@@ -47,9 +47,12 @@ type topic struct {
 	subscribers map[*client.Client]struct{}
 }
 
-// NewHub returns a hub with no subscribers and no notifications.
+// NewHub returns a hub with no subscribers and no notifications, which permits all.
 func NewHub() *Hub {
-	h := &Hub{subscriptions: map[*client.Client]*[kindCount]map[string]struct{}{}}
+	h := &Hub{
+		Permit:        func(*command.Call) error { return nil },
+		subscriptions: map[*client.Client]*[kindCount]map[string]struct{}{},
+	}
 	for kind := range h.topics {
 		h.topics[kind] = map[string]*topic{}
 	}
