@@ -75,10 +75,8 @@ func (s *Store) buildPresence(ctx context.Context) error {
 	defer p.fruitless.Store(0)
 	room := p.filter.Capacity()
 	version := p.invalidate()
-	for _, in := range *s.databases.Load() {
-		if in.load().Keys > int64(room) {
-			return nil
-		}
+	if s.TotalKeys() > int64(room) {
+		return nil
 	}
 	p.filter.Clear()
 	lower, _ := encoding.PrefixKey.Span()
