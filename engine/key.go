@@ -215,9 +215,6 @@ func (k *Key) SetDeadline(deadline Millis) {
 	k.record.Deadline = deadline
 }
 
-// Touch counts as a change for WATCH and client caches, and changes nothing.
-func (k *Key) Touch() { k.modify() }
-
 func (k *Key) remember() {
 	if k.remembered {
 		return
