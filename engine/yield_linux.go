@@ -9,12 +9,15 @@ import (
 )
 
 // systemFS is the machine's own filesystem.
-var systemFS vfs.FS = yieldingFS{vfs.Default}
+var systemFS vfs.FS = yieldingFS{vfs.Default, new(readahead)}
 
 // yieldingFS lets other goroutines run while a table is read from disk. A thread
 // that sleeps in a read idles its core until the scheduler notices, and then
 // costs two switches, so a few cores could keep only a few reads in flight.
-type yieldingFS struct{ vfs.FS }
+type yieldingFS struct {
+	vfs.FS
+	ahead *readahead
+}
 
 func (f yieldingFS) Unwrap() vfs.FS { return f.FS }
 
@@ -23,21 +26,27 @@ func (f yieldingFS) Open(name string, options ...vfs.OpenOption) (vfs.File, erro
 	if err != nil || !slices.Contains(options, vfs.RandomReadsOption) {
 		return file, err
 	}
-	return &yieldingFile{file, int(file.Fd())}, nil
+	return &yieldingFile{file, int(file.Fd()), f.ahead}, nil
 }
 
 type yieldingFile struct {
 	vfs.File
-	fd int
+	fd    int
+	ahead *readahead
 }
 
 // ReadAt asks the kernel for what is not in the page cache, and takes it after
 // the others have had a turn. By then it has usually arrived.
 func (f *yieldingFile) ReadAt(p []byte, offset int64) (int, error) {
-	if n, _ := unix.Preadv2(f.fd, [][]byte{p}, offset, unix.RWF_NOWAIT); n == len(p) {
-		return n, nil
+	if !f.ahead.missing.Load() {
+		if n, _ := unix.Preadv2(f.fd, [][]byte{p}, offset, unix.RWF_NOWAIT); n == len(p) {
+			return n, nil
+		}
 	}
-	_ = unix.Fadvise(f.fd, offset, int64(len(p)), unix.FADV_WILLNEED) // the read reports any fault
-	runtime.Gosched()
+	group := f.ahead.add(f.fd, offset, len(p))
+	if runtime.Gosched(); !group.submitted.Load() {
+		group.once.Do(group.submit)
+		runtime.Gosched()
+	}
 	return f.File.ReadAt(p, offset)
 }

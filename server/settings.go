@@ -49,12 +49,12 @@ func StoreLimits(cfg *config.Config) engine.Limits {
 // gcPercent is high because the heap is small and the memory limit bounds it.
 const gcPercent = 400
 
-// widenScheduler runs twice as many threads as there are cores. One that waits
-// in an fsync or a read from disk keeps its turn for a while, and would leave a
+// widenScheduler runs one more thread than there are cores. The one that waits
+// in an fsync keeps its turn for a while, and would leave a
 // core idle.
 var widenScheduler = sync.OnceFunc(func() {
 	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(2 * runtime.GOMAXPROCS(0))
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
 })
 

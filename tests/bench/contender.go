@@ -125,5 +125,6 @@ func procField(pid int, file, name string) float64 {
 
 func peakMemoryMB(pid int) float64 { return procField(pid, "status", "VmHWM") / (1 << 10) }
 
-// writtenBytes counts what a process has written to files, even if they were deleted before it reached the disk.
-func writtenBytes(pid int) float64 { return procField(pid, "io", "write_bytes") }
+// writtenBytes counts what a process has passed to write calls, its short replies included. The
+// kernel's write_bytes will not do: it charges a whole folio, up to megabytes, for each small sync.
+func writtenBytes(pid int) float64 { return procField(pid, "io", "wchar") }
