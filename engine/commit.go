@@ -56,7 +56,11 @@ func (t *Txn) apply() error {
 
 	s.syncer.applying.Add(1)
 	defer s.syncer.applying.Add(-1)
-	t.check(batch.Commit(pebble.NoSync))
+	size := int64(batch.Len())
+	s.pressure.committingBytes.Add(size)
+	err = batch.Commit(pebble.NoSync)
+	s.pressure.committingBytes.Add(-size)
+	t.check(err)
 	t.check(s.recent.note(s.db, batch, t.overlay.rows))
 	t.ticket = Ticket(s.syncer.issued.Add(1))
 	t.markWritten(t.ticket)

@@ -17,5 +17,14 @@ __attribute__((constructor)) static void cairn_tune_malloc(void) {
 	mallopt(M_TRIM_THRESHOLD, 4 << 20);
 #endif
 }
+
+static void cairn_trim_malloc(void) {
+#ifdef __GLIBC__
+	malloc_trim(0);
+#endif
+}
 */
 import "C"
+
+// trimMalloc returns the free pages between malloc's blocks to the system.
+func trimMalloc() { C.cairn_trim_malloc() }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
@@ -21,9 +22,11 @@ var (
 type pressure struct {
 	full, exhausted         atomic.Bool
 	freeBytes, reserveBytes atomic.Int64
-	tables, tableBytes      atomic.Int64          // without blob files
+	tables, tableBytes      atomic.Int64 // without blob files
+	committingBytes         atomic.Int64
 	delay                   atomic.Int64          // a time.Duration for each batch of writes
 	chosenReserve           atomic.Pointer[int64] // replaces Options.ReserveBytes
+	peakCacheBytes          int64                 // of the block cache, since malloc was last trimmed
 }
 
 // SetReserve changes [Options.ReserveBytes], from the next look at the disk on.
@@ -43,12 +46,22 @@ func (s *Store) Throttle() {
 	if delay := s.pressure.delay.Load(); delay > 0 {
 		time.Sleep(time.Duration(delay))
 	}
+	// While Pebble changes logs or waits for a flush, writers pile up, each with
+	// several copies of its values. An empty batch waits in the same line for less.
+	if s.pressure.committingBytes.Load() > s.budget.HeapBytes/128 && !s.pressure.exhausted.Load() {
+		_ = s.db.LogData(nil, pebble.NoSync) // the commit will meet any fault
+	}
 }
 
 func (s *Store) measurePressure(context.Context) error {
 	m, p := s.db.Metrics(), &s.pressure
 	p.tables.Store(int64(m.Table.Local.LiveCount))
 	p.tableBytes.Store(int64(m.Table.Local.LiveSize))
+	// The block cache shrinks when memtables take back their room.
+	if p.peakCacheBytes = max(p.peakCacheBytes, m.BlockCache.Size); p.peakCacheBytes-m.BlockCache.Size > s.budget.MemtableBytes/2 {
+		p.peakCacheBytes = m.BlockCache.Size
+		trimMalloc()
+	}
 	behind := max(int64(m.Levels[0].Sublevels)-l0SlowSublevels, 0)
 	p.delay.Store(behind * behind * int64(100*time.Microsecond))
 

@@ -7,10 +7,14 @@ import (
 	"time"
 )
 
-// Pace holds the client back while it is not reading its replies and others
-// have used up the memory that backlogs share.
+// Pace comes between batches. It sends replies that have piled up, and holds the
+// client back while it is not reading them and others have used up the memory
+// that backlogs share.
 func (c *Client) Pace() {
 	r := c.registry
+	if c.out.ripe() {
+		c.out.flush(true)
+	}
 	// A backlog of its own replies must not get a client dropped as a slow subscriber.
 	crowded := r.backlog.Load() > r.limits.Load().SharedBacklogBytes || c.Has(Subscribed|Monitor|Tracking)
 	if crowded && c.Backlog() > ownBacklogBytes {

@@ -144,6 +144,13 @@ func (c *Client) Backlog() int64 {
 	return c.out.size
 }
 
+// ripe reports whether enough is queued for a write of its own, with no wait for the disk.
+func (o *outbox) ripe() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.size >= segmentBytes/2 && o.client.registry.store.Durable(o.ticket)
+}
+
 // change calls grow under the lock, and drops a client that is then over its limit.
 func (o *outbox) change(grow func()) {
 	o.mu.Lock()

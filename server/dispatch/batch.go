@@ -12,7 +12,7 @@ import (
 
 const (
 	// A batch ends after the command that takes it past either of these.
-	batchReplyBytes = 256 << 10
+	batchReplyBytes = 48 << 10
 	batchWriteBytes = 1 << 20
 	// maxSamples bounds what a long script collects before it is tallied.
 	maxSamples = 1024

@@ -28,6 +28,7 @@ type replyBuffer struct {
 	pooled       *[]byte
 	ticket       engine.Ticket // the latest that any reply has waited for
 	overflows    int
+	usedBytes    int
 	streamed     bool
 	spilledBytes int64
 	spill        *os.File // what came before the buffer's content
@@ -42,6 +43,9 @@ func (b *replyBuffer) open(c *client.Client) {
 }
 
 func (b *replyBuffer) discard() {
+	if b.usedBytes = b.Len(); b.overflows > 0 {
+		b.usedBytes = longReplyBytes
+	}
 	b.Truncate(0)
 	b.Bound(0, nil)
 	if b.spill != nil {
@@ -51,10 +55,11 @@ func (b *replyBuffer) discard() {
 }
 
 func (b *replyBuffer) close() {
-	if *b.pooled = b.Swap(nil); cap(*b.pooled) <= 2*longReplyBytes {
+	// Short replies must not keep a large buffer in use.
+	if *b.pooled = b.Swap(nil); cap(*b.pooled) <= min(4*max(batchReplyBytes, b.usedBytes), 2*longReplyBytes) {
 		replyMemory.Put(b.pooled)
 	}
-	b.pooled = nil
+	b.pooled, b.usedBytes = nil, 0
 }
 
 // spillTo moves the buffer's content to a nameless file in dir.

@@ -39,8 +39,11 @@ const (
 
 	// MinBufferBytes is small because most connections are idle. A buffer doubles
 	// whenever a read fills it.
-	MinBufferBytes   = 1 << 10
-	readyBufferBytes = 256 << 10
+	MinBufferBytes = 1 << 10
+	// readyBufferBytes is where that ends, unless one request needs more. The
+	// rest of a long pipeline can wait in the kernel.
+	readyBufferBytes = 64 << 10
+	keptBufferBytes  = 1 << 20
 	keptArgs         = 1024
 )
 
@@ -96,7 +99,7 @@ func (f *Framer) Fill(r io.Reader) (int, error) {
 func (f *Framer) makeRoom() {
 	pending, size := f.buf[f.start:], max(cap(f.buf), MinBufferBytes)
 	switch {
-	case len(pending) == 0 && (size > readyBufferBytes || len(f.buf) < size/64):
+	case len(pending) == 0 && (size > keptBufferBytes || len(f.buf) < size/64):
 		size = max(min(size/4, readyBufferBytes), MinBufferBytes)
 	case f.filled && (size < readyBufferBytes || len(pending) > size/2):
 		size *= 2

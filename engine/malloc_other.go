@@ -1,0 +1,5 @@
+//go:build !linux || !cgo
+
+package engine
+
+func trimMalloc() {}
