@@ -12,7 +12,7 @@ import (
 // that backlogs share.
 func (c *Client) Pace() {
 	r := c.registry
-	if c.out.ripe() {
+	if c.Backlog() >= segmentBytes/2 && c.out.durable() {
 		c.out.flush(true)
 	}
 	// A backlog of its own replies must not get a client dropped as a slow subscriber.

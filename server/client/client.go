@@ -69,6 +69,7 @@ type Client struct {
 	flags    atomic.Uint32
 	slots    [maxSlots]atomic.Value
 	in       resp.Framer
+	lastRead time.Duration // since Created
 	out      outbox
 
 	parking           sync.Mutex
@@ -177,6 +178,8 @@ var longAgo = time.Unix(1, 0)
 const (
 	maxRequestsAtOnce = 256
 	maxSlots          = 8
+	// longRun is a time in which a client that shares its connection sends more.
+	longRun = 200 * time.Microsecond
 )
 
 // Receive returns the next whole requests, which are valid until it is called
@@ -193,9 +196,11 @@ func (c *Client) Receive() ([]resp.Request, error) {
 		if requests, err := c.in.Next(atOnce); len(requests) > 0 || err != nil {
 			return requests, err
 		}
-		// If more is on its way, work on it while these replies wait for the disk.
-		c.out.flush(!c.in.Saturated())
+		// If more may have come, work on it while these replies wait for the disk.
+		more := c.in.Saturated() || time.Since(c.Created)-c.lastRead > longRun
+		c.out.flush(!more || c.out.durable())
 		err := c.read()
+		c.lastRead = time.Since(c.Created)
 		if errors.Is(err, os.ErrDeadlineExceeded) && !c.setParked(false, time.Time{}) { // Rest's doing
 			c.in.Release()
 			c.QueryCapacity.Store(0)

@@ -144,11 +144,11 @@ func (c *Client) Backlog() int64 {
 	return c.out.size
 }
 
-// ripe reports whether enough is queued for a write of its own, with no wait for the disk.
-func (o *outbox) ripe() bool {
+// durable reports whether what is queued need not wait for the disk.
+func (o *outbox) durable() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.size >= segmentBytes/2 && o.client.registry.store.Durable(o.ticket)
+	return o.client.registry.store.Durable(o.ticket)
 }
 
 // change calls grow under the lock, and drops a client that is then over its limit.
