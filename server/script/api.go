@@ -40,7 +40,7 @@ func redisTable(parts ...stdlib.Library) *lua.LTable {
 	}
 	t := all.Table()
 	for name, value := range redisConstants {
-		t.RawSetString(name, value)
+		vm.SetField(t, name, value)
 	}
 	return t
 }
@@ -69,7 +69,7 @@ func failureTable(f vm.Frame, err error) *lua.LTable {
 	t := errorTable(err)
 	f.Reserve(len(command.ErrorText(err))) // It may quote an argument.
 	if errors.Is(err, dispatch.ErrCounted) {
-		t.RawSetString(fieldCounted, lua.LTrue)
+		vm.SetField(t, fieldCounted, lua.LTrue)
 	}
 	return t
 }

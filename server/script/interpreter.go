@@ -91,8 +91,8 @@ func newEvalInterpreter() *interpreter {
 }
 
 func (in *interpreter) setArguments(keys, args lua.LValue) {
-	in.state.Globals.RawSetString("KEYS", keys)
-	in.state.Globals.RawSetString("ARGV", args)
+	vm.SetField(in.state.Globals, "KEYS", keys)
+	vm.SetField(in.state.Globals, "ARGV", args)
 }
 
 // run calls body for c, and writes its result as the reply.

@@ -145,7 +145,7 @@ func (l *library) instantiate(s *Service, timed bool) (*instance, error) {
 	if failure, ok := errors.AsType[*vm.Error](err); ok {
 		return nil, command.Errorf("Error registering functions: %s", errorText(failure))
 	}
-	route.RawSetString("__index", state.Globals)
+	vm.SetField(route, "__index", state.Globals)
 	in.loading, in.service, state.Interrupt = false, nil, in.poll
 	return in, nil
 }

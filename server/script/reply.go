@@ -77,7 +77,7 @@ func (r *replyReader) value() lua.LValue {
 	case marker == '=':
 		format, body, _ := bytes.Cut(r.take(size), []byte(":"))
 		verbatim := vm.Record("format", lua.LString(format))
-		verbatim.RawSetString("string", lua.LString(body))
+		vm.SetField(verbatim, "string", lua.LString(body))
 		return vm.Record(fieldVerbatim, verbatim)
 	case marker == '%':
 		return vm.Record(fieldMap, r.keyed(size, true))

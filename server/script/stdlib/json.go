@@ -58,9 +58,9 @@ func newJSON() *lua.LTable {
 		"decode_invalid_numbers":     s.configure(switchSetting(&s.decodeInvalid, switchOn)),
 		"decode_array_with_array_mt": s.configure(switchSetting(&s.markArrays, switchOn)),
 	}.Table()
-	t.RawSetString("null", jsonNull)
-	t.RawSetString("_NAME", lua.LString("cjson"))
-	t.RawSetString("_VERSION", lua.LString("2.1.0"))
+	vm.SetField(t, "null", jsonNull)
+	vm.SetField(t, "_NAME", lua.LString("cjson"))
+	vm.SetField(t, "_VERSION", lua.LString("2.1.0"))
 	return t
 }
 

@@ -29,8 +29,8 @@ func newMath() *lua.LTable {
 		"random":     dice.random,
 		"randomseed": dice.seed,
 	}.Table()
-	t.RawSetString("huge", lua.LNumber(math.Inf(1)))
-	t.RawSetString("pi", lua.LNumber(math.Pi))
+	vm.SetField(t, "huge", lua.LNumber(math.Inf(1)))
+	vm.SetField(t, "pi", lua.LNumber(math.Pi))
 	return t
 }
 

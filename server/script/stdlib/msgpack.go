@@ -31,8 +31,8 @@ func newMessagePack() *lua.LTable {
 		"unpack_one":   func(f vm.Frame) int { return unpackValues(f, 1, f.OptInt(2, 0)) },
 		"unpack_limit": func(f vm.Frame) int { return unpackValues(f, f.Int(2), f.OptInt(3, 0)) },
 	}.Table()
-	t.RawSetString("_NAME", lua.LString("cmsgpack"))
-	t.RawSetString("_VERSION", lua.LString("lua-cmsgpack 0.4.0"))
+	vm.SetField(t, "_NAME", lua.LString("cmsgpack"))
+	vm.SetField(t, "_VERSION", lua.LString("lua-cmsgpack 0.4.0"))
 	return t
 }
 
@@ -245,7 +245,7 @@ func (u *unpacker) items(count, depth int) lua.LValue {
 }
 
 func (u *unpacker) pairs(count, depth int) lua.LValue {
-	t := vm.NewTable(0, 0)
+	t := vm.NewTable(0, min(count, 16))
 	u.Push(t)
 	for range count {
 		key, value := u.value(depth+1), u.value(depth+1)

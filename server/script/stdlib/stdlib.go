@@ -27,7 +27,7 @@ func (l Library) Table() *lua.LTable {
 
 func (l Library) addTo(t *lua.LTable) {
 	for _, name := range slices.Sorted(maps.Keys(l)) {
-		t.RawSetString(name, l[name].Value())
+		vm.SetField(t, name, l[name].Value())
 	}
 }
 
@@ -36,8 +36,8 @@ func NewState(memoryLimit int) *vm.State {
 	strings := stringLibrary.Table()
 	s := vm.New(strings, memoryLimit)
 	baseLibrary().addTo(s.Globals)
-	s.Globals.RawSetString("_G", s.Globals)
-	s.Globals.RawSetString("_VERSION", lua.LString("Lua 5.1"))
+	vm.SetField(s.Globals, "_G", s.Globals)
+	vm.SetField(s.Globals, "_VERSION", lua.LString("Lua 5.1"))
 	Install(s, "string", strings)
 	Install(s, "table", tableLibrary.Table())
 	Install(s, "math", newMath())
@@ -54,7 +54,7 @@ func NewState(memoryLimit int) *vm.State {
 // Install adds a read-only table to the globals.
 func Install(s *vm.State, name string, library *lua.LTable) {
 	s.Freeze(library)
-	s.Globals.RawSetString(name, library)
+	vm.SetField(s.Globals, name, library)
 }
 
 // Confine makes an environment read-only, and reading a missing name an error.

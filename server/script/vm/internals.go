@@ -16,6 +16,7 @@ var (
 	arrayField   = fieldOf[lua.LTable, []lua.LValue](reflect.TypeFor[lua.LTable](), "array")
 	keysField    = fieldOf[lua.LTable, []lua.LValue](reflect.TypeFor[lua.LTable](), "keys")
 	stringsField = fieldOf[lua.LTable, map[string]lua.LValue](reflect.TypeFor[lua.LTable](), "strdict")
+	placesField  = fieldOf[lua.LTable, map[lua.LValue]int](reflect.TypeFor[lua.LTable](), "k2i")
 
 	registryField, _ = reflect.TypeFor[lua.LState]().FieldByName("reg")
 	slotsField       = fieldOf[registry, []lua.LValue](registryField.Type.Elem(), "array")

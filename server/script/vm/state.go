@@ -85,9 +85,9 @@ func New(methods *lua.LTable, memoryLimit int) *State {
 		root.SetMetatable(value, uncallable)
 	}
 	strings := Record("__index", methods)
-	strings.RawSetString("__call", Func(opUncallable).Value())
+	SetField(strings, "__call", Func(opUncallable).Value())
 	for _, op := range stringArithmetic {
-		strings.RawSetString(op.event, Func(op.apply).Value())
+		SetField(strings, op.event, Func(op.apply).Value())
 	}
 	root.SetMetatable(lua.LString(""), strings)
 	return s

@@ -33,6 +33,7 @@ func NewTable(items, fields int) *lua.LTable {
 	}
 	if fields > 0 {
 		*stringsField.of(t) = make(map[string]lua.LValue, fields)
+		*keysField.of(t) = make([]lua.LValue, 0, fields)
 	}
 	return t
 }
@@ -47,9 +48,12 @@ func List(items []lua.LValue) *lua.LTable {
 // Record returns a table of one field.
 func Record(name string, value lua.LValue) *lua.LTable {
 	t := NewTable(0, 1)
-	t.RawSetString(name, value)
+	SetField(t, name, value)
 	return t
 }
+
+// SetField is Put for a name.
+func SetField(t *lua.LTable, name string, value lua.LValue) { Put(t, lua.LString(name), value) }
 
 // Items returns the array part of t, which may hold nils, until t next changes.
 func Items(t *lua.LTable) []lua.LValue { return *arrayField.of(t) }
@@ -88,13 +92,34 @@ func Put(t *lua.LTable, key, value lua.LValue) {
 	case lua.LNumber:
 		PutAt(t, float64(k), value)
 	case lua.LString:
-		if strings := stringsField.of(t); *strings == nil {
+		strings := stringsField.of(t)
+		if *strings == nil {
 			*strings = map[string]lua.LValue{} // or it would be made for 32
 		}
-		t.RawSetString(string(k), value)
+		if *placesField.of(t) != nil || value == lua.LNil {
+			indexed(t).RawSetString(string(k), value)
+			return
+		}
+		keys := keysField.of(t)
+		if (*strings)[string(k)] = value; len(*strings) > len(*keys) {
+			*keys = append(*keys, key)
+		}
 	default:
-		t.RawSetH(key, value)
+		indexed(t).RawSetH(key, value)
 	}
+}
+
+// indexed returns t ready for gopher-lua's methods that set or walk its hash
+// part. They need a second map, from each key to its place in the order, which
+// Put leaves out while a table only gains named fields.
+func indexed(t *lua.LTable) *lua.LTable {
+	if keys, places := *keysField.of(t), placesField.of(t); *places == nil && keys != nil {
+		*places = make(map[lua.LValue]int, len(keys))
+		for place, key := range keys {
+			(*places)[key] = place
+		}
+	}
+	return t
 }
 
 // PutAt is Put for a number.
@@ -102,7 +127,7 @@ func PutAt(t *lua.LTable, key float64, value lua.LValue) {
 	array := arrayField.of(t)
 	switch slot, ok := slotOf(key, len(*array)+1); {
 	case !ok:
-		t.RawSetH(sparseKey(key), value)
+		indexed(t).RawSetH(sparseKey(key), value)
 	case slot < len(*array):
 		(*array)[slot] = value
 	case value != lua.LNil:
@@ -163,7 +188,7 @@ func Next(t *lua.LTable, key lua.LValue) (next, value lua.LValue) {
 		value = t.RawGetH(key)
 	}
 	if value == nil || value == lua.LNil {
-		key, value = t.Next(key)
+		key, value = indexed(t).Next(key)
 	}
 	if n, ok := key.(sparseKey); ok {
 		return lua.LNumber(n), value
