@@ -42,15 +42,13 @@ func (t *Txn) prefetch(in *database, name []byte) {
 		running.Go(func() {
 			worker := s.Begin()
 			defer worker.End()
-			_ = worker.Run(func() error { // the transaction will meet any failure itself
-				for i := taken.Add(1) - 1; i < int64(len(names)); i = taken.Add(1) - 1 {
-					// A writer may well overwrite a separated value unread.
-					if k := worker.fetch(in, worker.recordKey(in, names[i])); t.locks.mode == Shared {
-						k.Body()
-					}
+			defer func() { _ = recover() }() // the transaction will meet any failure itself
+			for i := taken.Add(1) - 1; i < int64(len(names)); i = taken.Add(1) - 1 {
+				// A writer may well overwrite a separated value unread.
+				if k := worker.fetch(in, worker.recordKey(in, names[i])); t.locks.mode == Shared {
+					k.Body()
 				}
-				return nil
-			})
+			}
 		})
 	}
 	running.Wait()

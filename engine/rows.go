@@ -203,7 +203,8 @@ func (t *Txn) scan(from pebble.Reader, lower, upper []byte) iter.Seq2[[]byte, la
 			if stored == nil {
 				return true
 			}
-			for ; stored.Valid(); stored.Next() {
+			// NextPrefix leaps over a hot row's old versions, which Next would walk.
+			for ; stored.Valid(); stored.NextPrefix() {
 				order := bytes.Compare(stored.Key(), key)
 				if order > 0 {
 					break
