@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -27,11 +29,15 @@ func (b *bench) program(name string, c conditions) (servers.Program, error) {
 	case "cairn":
 		return b.cairn.With("--maxmemory", fmt.Sprint(c.memoryMB, "mb")).With(b.cairnArgs...), nil
 	case "kvrocks":
+		workers := runtime.NumCPU()
+		if c.cold || c.kvrocksSyncs {
+			workers = 64
+		}
 		// Its budget is the block cache and two memtables, one being written and one being flushed.
 		memtableMB := min(64, c.memoryMB/8)
 		return servers.Program{Path: "kvrocks", Args: []string{
 			"--bind", "127.0.0.1",
-			"--workers", strconv.Itoa(b.kvrocksWorkers),
+			"--workers", strconv.Itoa(cmp.Or(b.kvrocksWorkers, workers)),
 			"--rocksdb.write_buffer_size", strconv.Itoa(memtableMB),
 			"--rocksdb.block_cache_size", strconv.Itoa(c.memoryMB - 2*memtableMB),
 			"--rocksdb.write_options.sync", map[bool]string{true: "yes", false: "no"}[c.kvrocksSyncs],

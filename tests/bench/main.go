@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -50,7 +49,7 @@ func parseFlags() *bench {
 	flag.IntVar(&b.memoryMB, "memory", 1024, "the memory budget of Cairn and Kvrocks in `MB`")
 	flag.IntVar(&b.coldMemoryMB, "cold-memory", 256, "their budget in the cold suite, in `MB`")
 	flag.IntVar(&b.coldDataMB, "cold-data", 0, "the names and values that the cold suite stores, in `MB` (default ten times its budget)")
-	flag.IntVar(&b.kvrocksWorkers, "kvrocks-workers", runtime.NumCPU(), "Kvrocks's worker threads")
+	flag.IntVar(&b.kvrocksWorkers, "kvrocks-workers", 0, "Kvrocks's worker threads (default one for each core, or 64 where they wait for the disk)")
 	flag.StringVar(&b.cairn.Path, "cairn", "", "a Cairn `binary` to run instead of building one")
 	flag.StringVar(&b.svgPath, "svg", "", "draw a chart into this `file`")
 	flag.Parse()
