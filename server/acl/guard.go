@@ -78,7 +78,7 @@ func contextOf(c *command.Call) string {
 	switch {
 	case c.Origin == command.FromScript:
 		return "lua"
-	case c.Client.Has(client.InMulti):
+	case c.Origin == command.FromMulti || c.Client.Has(client.InMulti):
 		return "multi"
 	}
 	return "toplevel"

@@ -32,7 +32,8 @@ var (
 type batch struct {
 	txn        *engine.Txn
 	call       command.Call
-	first      bool // the running command is the first in the transaction
+	queue      []request // the call's, if it is a MULTI or EXEC that came whole
+	first      bool      // the running command is the first in the transaction
 	detached   bool
 	reply      replyBuffer
 	onOverflow func()
@@ -112,6 +113,9 @@ func (s *session) transact(mode engine.Mode, requests []request, work func() err
 func (s *session) declare(requests []request) (mode engine.Mode) {
 	for _, r := range requests {
 		switch {
+		case r.queue != nil && r.spec != s.exec:
+		case r.queue != nil:
+			mode = max(mode, s.declare(r.queue))
 		case r.spec == s.exec:
 			for key := range s.watched {
 				s.txn.Declare([]byte(key.name))

@@ -44,7 +44,7 @@ var (
 
 // Block implements [command.Host].
 func (s *session) Block(wait *command.Wait) {
-	w := &waiter{Wait: wait, request: request{s.call.Spec, s.call.Args}, client: s.client, db: s.call.DB, muted: s.silenced()}
+	w := &waiter{Wait: wait, request: request{spec: s.call.Spec, args: s.call.Args}, client: s.client, db: s.call.DB, muted: s.silenced()}
 	w.retryAt.Store(wait.RetryAt)
 	s.blocked = w
 	s.AfterCommit(func(engine.Ticket) {

@@ -165,6 +165,37 @@ func TestDroppedTransactionSparesItsNeighbours(t *testing.T) {
 	}
 }
 
+func TestWholeTransactionsShareACommit(t *testing.T) {
+	f := newFixture(t)
+	f.connect().send("MULTI", "INCR n", "INCR n", "EXEC", "INCR n", "MULTI", "LPOP n", "INCR n", "EXEC", "EXEC").
+		expect("+OK +QUEUED +QUEUED *2 :1 :2 :3 +OK +QUEUED +QUEUED *2 -WRONGTYPE :4 -ERR")
+	if commits := f.store.Stats().Commits.Load(); commits != 1 {
+		t.Errorf("there were %d commits", commits)
+	}
+}
+
+func TestRefusalInAWholeTransactionIsMadeOnce(t *testing.T) {
+	for refused, want := range map[string]string{
+		"multi": ":1 -NO :2 :1 :2 -ERR",
+		"decr":  ":1 +OK +QUEUED -NO +QUEUED -EXECABORT",
+		"exec":  ":1 +OK +QUEUED +QUEUED +QUEUED -EXECABORT",
+	} {
+		f, refusals := newFixture(t), 0
+		f.Guards = append(f.Guards, func(c *command.Call) error {
+			if c.Spec.Name != refused {
+				return nil
+			}
+			refusals++
+			return command.Error("NO")
+		})
+		p := f.connect()
+		p.send("INCR n", "MULTI", "INCR n", "DECR n", "INCR n", "EXEC").expect(want)
+		if p.send("INCR other").expect(":1"); refusals != 1 {
+			t.Errorf("%s was refused %d times", refused, refusals)
+		}
+	}
+}
+
 // longItems items make a reply several times longReplyBytes.
 const longItems = 5000
 

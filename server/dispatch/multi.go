@@ -62,11 +62,16 @@ func Queued(c *command.Call) (flags command.Flags) {
 }
 
 func (s *session) beginMulti(c *command.Call) error {
-	if s.client.Has(client.InMulti) {
+	if s.queue == nil && s.client.Has(client.InMulti) {
 		return command.Error("ERR MULTI calls can not be nested")
 	}
-	s.client.Set(client.InMulti, true)
 	c.Reply.OK()
+	if s.queue == nil {
+		s.client.Set(client.InMulti, true)
+	}
+	for range s.queue {
+		c.Reply.Raw(queuedReply)
+	}
 	return nil
 }
 
@@ -90,7 +95,7 @@ func (s *session) enqueue(r request) {
 			m.data = append(m.data, arg...)
 			m.args = append(m.args, m.data[len(m.data)-len(arg):len(m.data):len(m.data)])
 		}
-		m.queue = append(m.queue, request{r.spec, m.args[first:len(m.args):len(m.args)]})
+		m.queue = append(m.queue, request{spec: r.spec, args: m.args[first:len(m.args):len(m.args)]})
 		s.client.Queued.Store(int32(len(m.queue)))
 		s.client.QueuedBytes.Store(m.bytes)
 	}
@@ -123,7 +128,9 @@ func (s *session) endMulti() {
 
 // runMulti leaves the queue as it is, because it may be run again.
 func (s *session) runMulti(c *command.Call) error {
+	queue := s.queue
 	switch {
+	case queue != nil:
 	case !s.client.Has(client.InMulti):
 		return command.Error("ERR EXEC without MULTI")
 	case s.multi.spoiled:
@@ -131,11 +138,13 @@ func (s *session) runMulti(c *command.Call) error {
 	case s.watchBroken():
 		c.Reply.NullArray()
 		return nil
+	default:
+		queue = s.multi.queue
 	}
-	c.Reply.Array(len(s.multi.queue))
+	c.Reply.Array(len(queue))
 	nested := c.Nested(c.Reply)
 	nested.Origin = command.FromMulti
-	for _, r := range s.multi.queue {
+	for _, r := range queue {
 		if s.reply.Len() > longReplyBytes/2 {
 			s.overflow() // now, while no reply is half written that an error would replace
 		}

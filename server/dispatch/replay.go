@@ -53,7 +53,7 @@ func (r *Replayer) Run(commands []resp.Request, also func(txn *engine.Txn, db in
 		if spec.Group == "transactions" {
 			spec = &passOver
 		}
-		requests[i] = request{spec, args}
+		requests[i] = request{spec: spec, args: args}
 	}
 	defer s.tally()
 	return s.transact(engine.Exclusive, requests, func() error {

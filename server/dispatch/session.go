@@ -19,6 +19,7 @@ type session struct {
 	muted  bool
 
 	pending []request // admitted, and waiting to share a transaction
+	wholes  []request // the memory of their queues
 	multi   transaction
 	watched map[keyName]*watch
 	batch
@@ -26,8 +27,9 @@ type session struct {
 
 // request is an admitted command.
 type request struct {
-	spec *command.Spec
-	args [][]byte
+	spec  *command.Spec
+	args  [][]byte
+	queue []request // of a MULTI or EXEC that came whole; see acceptWhole
 }
 
 func (d *Dispatcher) newSession(c *client.Client) *session {
@@ -103,17 +105,18 @@ func (s *session) process(requests []resp.Request) {
 	s.client.Set(client.Running, true)
 	s.client.LastActive.Store(time.Now().UnixMilli())
 	s.client.Commands.Add(int64(len(requests)))
-	for _, args := range requests {
-		if s.client.Has(client.Closing) {
-			break
-		}
+	for len(requests) > 0 && !s.client.Has(client.Closing) {
+		taken := 0
 		if s.client.Has(client.SkipNextReply | client.CachingChosen) {
-			s.acceptSingled(args)
-		} else {
-			s.accept(args)
+			s.acceptSingled(requests[0])
+		} else if taken = s.acceptWhole(requests); taken == 0 {
+			s.accept(requests[0])
 		}
+		requests = requests[max(taken, 1):]
 	}
 	s.drain()
+	clear(s.wholes)
+	s.wholes = s.wholes[:0]
 	s.tally()
 	s.client.Set(client.Running, false)
 	s.client.Pace()
@@ -134,19 +137,19 @@ func (s *session) accept(args [][]byte) {
 		err = command.Error("ERR Command not allowed inside a transaction")
 	}
 	if err == nil {
-		err = s.admit(s.newCall(request{spec, args}, nil))
+		err = s.admit(s.newCall(request{spec: spec, args: args}, nil))
 	}
 	switch {
 	case err != nil:
 		s.drain()
 		s.reject(spec, err)
 	case inMulti && !controlsMulti(spec):
-		s.enqueue(request{spec, args})
+		s.enqueue(request{spec: spec, args: args})
 	case spec.Is(command.NoTxn):
 		s.drain()
-		s.runOutside(request{spec, args})
+		s.runOutside(request{spec: spec, args: args})
 	default:
-		s.pending = append(s.pending, request{spec, args})
+		s.pending = append(s.pending, request{spec: spec, args: args})
 		// These change what the session may do next.
 		if spec.Is(command.Blocking) || spec.Group == "transactions" {
 			s.drain()
@@ -171,6 +174,7 @@ func looksLikeHTTP(name []byte) bool { return command.Is(name, "post") || comman
 // newCall prepares the session's one top-level call.
 func (s *session) newCall(r request, txn *engine.Txn) *command.Call {
 	c := &s.call
+	s.queue = r.queue
 	c.Spec, c.Args, c.DB, c.Txn, c.Origin = r.spec, r.args, s.db, txn, command.FromClient
 	c.Reply, c.Client, c.Host = &s.reply.Writer, s.client, s
 	return c
@@ -184,7 +188,7 @@ func (s *session) drain() {
 	s.client.LastCommand.Store(&s.pending[len(s.pending)-1].spec.Name)
 	for rest := s.pending; len(rest) > 0 && !s.client.Has(client.Closing); {
 		done := s.runBatch(rest)
-		if rest[done-1].spec == s.exec && s.client.Has(client.InMulti) {
+		if last := rest[done-1]; last.spec == s.exec && last.queue == nil && s.client.Has(client.InMulti) {
 			s.endMulti()
 		}
 		if s.blocked != nil {
