@@ -18,6 +18,8 @@ const (
 	// file, where neither compactions nor overwrites have to read it.
 	separatedBytes = 512
 
+	filterBitsPerRow = 10
+
 	// Level 0 is compacted late, because compaction is most of a write's cost.
 	// Writers are slowed well before Pebble would stop them outright.
 	l0CompactSublevels = 12
@@ -61,7 +63,7 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 	}
 	// A flush makes one table, which an iterator keeps open from one search to the next.
 	o.TargetFileSizes[0], o.TargetFileSizes[1] = 2*s.budget.MemtableBytes, max(s.budget.MemtableBytes/2, 4<<20)
-	o.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	o.Levels[0].FilterPolicy = bloom.FilterPolicy(filterBitsPerRow)
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	o.Experimental.EnableColumnarBlocks = func() bool { return true }
 	o.Experimental.ShortAttributeExtractor = func(key []byte, _ int, value []byte) (pebble.ShortAttribute, error) {

@@ -90,13 +90,13 @@ type tableReaders struct {
 	busy  atomic.Int64
 
 	found, missed atomic.Int64
-	// filterLast is whether enough searches miss to earn the last level's
-	// filters, which are most of all filters, their room in the block cache.
-	filterLast atomic.Bool
+	// The last level's filters are most of all filters. They are used if they
+	// fit in the block cache, or if enough searches miss to earn them room there.
+	filtersFit, oftenMissed atomic.Bool
 }
 
 func (r *tableReaders) options() *pebble.IterOptions {
-	return &pebble.IterOptions{UseL6Filters: r.filterLast.Load()}
+	return &pebble.IterOptions{UseL6Filters: r.filtersFit.Load() || r.oftenMissed.Load()}
 }
 
 func (s *Store) tableReader() (reader tableReader, err error) {
@@ -146,9 +146,21 @@ func (r *tableReaders) retire() {
 func (s *Store) renewReaders(context.Context) error {
 	r := &s.readers
 	if found, missed := r.found.Swap(0), r.missed.Swap(0); found+missed > 0 {
-		r.filterLast.Store(missed > found/4)
+		r.oftenMissed.Store(missed > found/4)
 		s.presence.fruitless.Add(missed)
 	}
 	r.retire()
 	return nil
+}
+
+func (s *Store) weighFilters(context.Context) error {
+	levels, err := s.db.SSTables()
+	var rows uint64
+	for _, tables := range levels {
+		for i := range tables {
+			rows += tables[i].TableStats.NumEntries
+		}
+	}
+	s.readers.filtersFit.Store(int64(rows*filterBitsPerRow/8) < s.budget.BlockCacheBytes*3/4)
+	return err
 }

@@ -91,7 +91,7 @@ func Open(options Options) (_ *Store, err error) {
 	if s.presence.filter, err = cache.NewFilter(int(s.budget.FilterBytes)); err != nil {
 		return nil, err
 	}
-	s.readers.filterLast.Store(true)
+	s.readers.oftenMissed.Store(true)
 	s.deadlines = ttlindex.New(s.db)
 	if err := errors.Join(s.loadSeed(), s.loadFollowing(), s.loadDeadBytes(), s.ids.load(s.db), s.loadDatabases()); err != nil {
 		return nil, err
@@ -141,6 +141,7 @@ func (s *Store) startBackground(ctx context.Context) {
 	s.every(ctx, 50*time.Millisecond, "remove expired keys", s.Sweep)
 	s.every(ctx, 100*time.Millisecond, "reclaim deleted values", s.Reclaim)
 	s.every(ctx, time.Second, "compact dead space", (&vacuum{store: s}).run)
+	s.every(ctx, 2*time.Second, "weigh the filters", s.weighFilters)
 	s.every(ctx, 100*time.Millisecond, "list the stored rows", s.refreshPresence)
 	s.every(ctx, 100*time.Millisecond, "watch the disk", s.measurePressure)
 }

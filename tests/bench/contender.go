@@ -108,15 +108,15 @@ func diskMB(dir string) float64 {
 	return float64(total) / (1 << 20)
 }
 
-// settle waits, up to a limit, until a server's files stop changing, so that the
+// settle waits, for up to a minute, until a server is idle, so that the
 // compactions that a fill leaves behind are not charged to the next workload.
-func settle(dir string, limit time.Duration) {
-	for deadline, before := time.Now().Add(limit), -1.0; time.Now().Before(deadline); time.Sleep(limit / 20) {
-		size := diskMB(dir)
-		if size == before {
+func settle(server *servers.Server) {
+	const pause = 400 * time.Millisecond
+	for range time.Minute / pause {
+		before := cpuTime(server.Pid())
+		if time.Sleep(pause); cpuTime(server.Pid())-before < pause/20 {
 			return
 		}
-		before = size
 	}
 }
 

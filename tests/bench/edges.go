@@ -112,7 +112,7 @@ func (s subject) scanAndRestart() ([]string, error) {
 	if _, err := s.measure(s.server, fill(s.keys, "SET key:{key} {value}")); err != nil {
 		return nil, err
 	}
-	settle(s.server.Dir, 4*s.duration)
+	settle(s.server)
 	start, found := time.Now(), 0
 	for cursor := ""; cursor != "0"; {
 		page, err := s.conn.Must("SCAN", cmp.Or(cursor, "0"), "COUNT", "1000")

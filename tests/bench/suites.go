@@ -87,7 +87,7 @@ func (b *bench) play(name string, c conditions, s scenario) (results []result, e
 			}
 			if isFill {
 				written := writtenBytes(server.Pid())
-				settle(server.Dir, 4*b.duration)
+				settle(server)
 				r.chargeWrites(w, writtenBytes(server.Pid())-written)
 			}
 			if b.selects(w) {
