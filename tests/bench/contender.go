@@ -41,6 +41,8 @@ func (b *bench) program(name string, c conditions) (servers.Program, error) {
 			"--rocksdb.write_buffer_size", strconv.Itoa(memtableMB),
 			"--rocksdb.block_cache_size", strconv.Itoa(c.memoryMB - 2*memtableMB),
 			"--rocksdb.write_options.sync", map[bool]string{true: "yes", false: "no"}[c.kvrocksSyncs],
+			// Or it keeps three hours of old logs for replicas, which would count as its data.
+			"--rocksdb.wal_ttl_seconds", "0", "--rocksdb.wal_size_limit_mb", "0",
 		}}, nil
 	case "redis":
 		redis, err := servers.Redis()
