@@ -196,6 +196,18 @@ func TestRefusalInAWholeTransactionIsMadeOnce(t *testing.T) {
 	}
 }
 
+// Rights can change while a pause holds EXEC.
+func TestRefusedExecLetsNoQueuedCommandRun(t *testing.T) {
+	f, revoked := newFixture(t), false
+	f.Guards = append(f.Guards, func(c *command.Call) error {
+		if revoked = revoked || c.Spec.Name == "exec"; revoked && c.Spec.Group == "transactions" {
+			return command.Error("NO")
+		}
+		return nil
+	})
+	f.connect().send("MULTI", "INCR n", "EXEC", "EXISTS n").expect("+OK +QUEUED -EXECABORT :0")
+}
+
 // longItems items make a reply several times longReplyBytes.
 const longItems = 5000
 

@@ -29,10 +29,14 @@ func (s *session) acceptWhole(requests []resp.Request) (taken int) {
 	s.client.Set(client.InMulti, false)
 	s.multi.queue = own
 	if err != nil {
-		for _, args := range requests[:taken-1] {
-			s.accept(args)
+		// Those before it stay admitted. If the guards were asked again and now
+		// refused MULTI, the rest would run outside any transaction.
+		if s.drain(); taken > 1 {
+			s.runOutside(whole[0])
+			for _, r := range whole[1 : taken-1] {
+				s.enqueue(r)
+			}
 		}
-		s.drain()
 		s.reject(whole[taken-1].spec, err)
 		return taken
 	}
@@ -42,7 +46,7 @@ func (s *session) acceptWhole(requests []resp.Request) (taken int) {
 }
 
 // findWhole returns the requests from MULTI to EXEC, or nil if EXEC is missing
-// or any between them concerns more than data.
+// or what lies between them is nothing, or concerns more than data.
 func (s *session) findWhole(requests []resp.Request) []request {
 	first := len(s.wholes)
 	for i, args := range requests {
