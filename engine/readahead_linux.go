@@ -93,7 +93,7 @@ func (g *readaheadGroup) submit() {
 		reads[i] = &g.reads[i]
 	}
 	_, _, _ = unix.Syscall(unix.SYS_IO_SUBMIT, asyncContext(), uintptr(g.n), uintptr(unsafe.Pointer(&reads)))
-	_, _, _ = unix.Syscall6(unix.SYS_IO_GETEVENTS, asyncContext(), 0, uintptr(g.n), uintptr(unsafe.Pointer(&results)), 0, 0)
+	_, _, failure := unix.Syscall6(unix.SYS_IO_GETEVENTS, asyncContext(), 0, uintptr(g.n), uintptr(unsafe.Pointer(&results)), 0, 0)
 	hits := 0
 	for i, read := range reads[:g.n] {
 		if results[i].result > 0 {
@@ -102,6 +102,7 @@ func (g *readaheadGroup) submit() {
 		// Some kernels and filesystems start nothing for a read that must not wait.
 		_ = unix.Fadvise(int(read.fd), int64(read.offset), int64(read.length), unix.FADV_WILLNEED)
 	}
-	r.missing.Store(hits <= g.n/2)
+	// Without asynchronous reads there are no hits, so nothing would clear it again.
+	r.missing.Store(failure == 0 && hits <= g.n/2)
 	g.submitted.Store(true)
 }

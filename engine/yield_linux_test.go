@@ -12,6 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func TestPageCacheIsStillTriedWhereAsynchronousReadsAreDenied(t *testing.T) {
+	defer func(usual func() uintptr) { asyncContext = usual }(asyncContext)
+	asyncContext = func() uintptr { return 0 } // as a failed io_setup leaves it
+	var ahead readahead
+	if ahead.add(-1, 0, 1).submit(); ahead.missing.Load() {
+		t.Error("every later read would be taken for a miss")
+	}
+}
+
 func TestReadsAreWholeWhateverThePageCacheHolds(t *testing.T) {
 	content, path := make([]byte, 4<<20), filepath.Join(t.TempDir(), "table")
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // it never fails
