@@ -63,10 +63,11 @@ func (s *Store) openDirectory() (err error) {
 		}
 	}
 	options := s.pebbleOptions(s.fs)
-	options.Lock = s.dirLock
+	options.Lock, options.Experimental.CompactionScheduler = s.dirLock, s.compactions
 	if s.db, err = pebble.Open(dir, options); err != nil {
 		return fmt.Errorf("open %s: %w", dir, err)
 	}
+	s.compactions.open.Store(true)
 	if err := s.checkBlobCount(); err != nil || s.options.ReadOnly {
 		return err
 	}

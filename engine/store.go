@@ -37,6 +37,8 @@ type Store struct {
 	stripes     [stripeCount]stripe
 	databases   atomic.Pointer[[]*database]
 
+	compactions *compactionGate
+
 	backingUp sync.RWMutex // a backup copies logs that may since have been flushed
 	ids       idSource
 	recent    recentWrites
@@ -105,6 +107,7 @@ func Open(options Options) (_ *Store, err error) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.every(ctx, time.Second, "sync the log", s.syncIdle)
+	s.every(ctx, 100*time.Millisecond, "start compactions", s.compactions.grant)
 	s.every(ctx, 100*time.Millisecond, "renew the readers", s.renewReaders)
 	if !options.Idle && !options.ReadOnly {
 		s.startBackground(ctx)
@@ -127,10 +130,11 @@ func newStore(options Options) *Store {
 		}
 	}
 	s := &Store{
-		options: options,
-		budget:  NewBudget(options.MemoryBytes),
-		log:     log,
-		garbage: ttlindex.NewFloor(encoding.PrefixGarbage),
+		options:     options,
+		budget:      NewBudget(options.MemoryBytes),
+		log:         log,
+		compactions: newCompactionGate(),
+		garbage:     ttlindex.NewFloor(encoding.PrefixGarbage),
 	}
 	s.sweeper.store = s
 	s.SetLimits(DefaultLimits())

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// compactionGate holds compactions back until the store is open. Pebble's Open
+// waits for any that the flush of the replayed log sets off, and one can take minutes.
+type compactionGate struct {
+	*pebble.ConcurrencyLimitScheduler
+	open atomic.Bool
+}
+
+func newCompactionGate() *compactionGate {
+	// This is Pebble's default scheduler without its timer, for which grant stands in.
+	return &compactionGate{ConcurrencyLimitScheduler: pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()}
+}
+
+func (g *compactionGate) TrySchedule() (bool, pebble.CompactionGrantHandle) {
+	if !g.open.Load() {
+		return false, nil
+	}
+	return g.ConcurrencyLimitScheduler.TrySchedule()
+}
+
+// grant starts the compactions that wait, as the return of any slot does.
+func (g *compactionGate) grant(context.Context) error {
+	if free, slot := g.TrySchedule(); free {
+		slot.Done()
+	}
+	return nil
+}
