@@ -208,6 +208,21 @@ func TestRefusedExecLetsNoQueuedCommandRun(t *testing.T) {
 	f.connect().send("MULTI", "INCR n", "EXEC", "EXISTS n").expect("+OK +QUEUED -EXECABORT :0")
 }
 
+func TestRedirectToALeavingClientIsBroken(t *testing.T) {
+	leaving := make(chan int64, 1)
+	f := newFixture(t, command.Spec{Name: "id", Arity: 1, Run: func(c *command.Call) error {
+		leaving <- c.Client.ID
+		c.Reply.OK()
+		return nil
+	}})
+	f.connect().send("ID").expect("+OK")
+	id, p := <-leaving, f.connect()
+	p.send(fmt.Sprint("CLIENT TRACKING ON REDIRECT ", id), "GET key").expect("+OK _")
+	f.clients.Find(id).Set(client.Closing, true)
+	f.connect().send("SET key value").expect("+OK")
+	p.expect(">2 $21 tracking-redir-broken :")
+}
+
 // longItems items make a reply several times longReplyBytes.
 const longItems = 5000
 

@@ -186,7 +186,8 @@ func modifiedUnder(journal []engine.Change, prefix []byte) (names [][]byte) {
 func (t *Table) send(r *tracker, names [][]byte, ticket engine.Ticket) {
 	to := r.client
 	if r.redirect != 0 {
-		if to = t.clients.Find(r.redirect); to == nil {
+		// A client that has been told OK to QUIT may still be listed.
+		if to = t.clients.Find(r.redirect); to == nil || to.Has(client.Closing) {
 			r.reportBrokenRedirect()
 			return
 		}
