@@ -1,19 +1,11 @@
 package access
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"errors"
-	"net"
-	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -22,38 +14,17 @@ import (
 	"cairn/tests/internal/servers"
 )
 
-// identity is a certificate and its key, in memory and in one PEM file.
-type identity struct {
-	tls.Certificate
-	file string
-}
-
-// issue makes a certificate, or with no issuer an authority.
-func issue(t *testing.T, name string, issuer *identity) *identity {
+func issue(t *testing.T, name string, issuer *servers.Identity) *servers.Identity {
 	t.Helper()
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	identity, err := servers.Issue(t.TempDir(), name, issuer)
 	check(t, err)
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: issuer == nil, BasicConstraintsValid: true,
-	}
-	if issuer == nil {
-		issuer = &identity{Certificate: tls.Certificate{Leaf: template, PrivateKey: key}}
-	}
-	certDER, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
-	check(t, err)
-	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
-	check(t, err)
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})...)
-	pair, err := tls.X509KeyPair(both, both)
-	check(t, err)
-	return &identity{pair, writeFile(t, filepath.Join(t.TempDir(), name+".pem"), string(both))}
+	return identity
 }
 
 type tlsServer struct {
 	*servers.Server
 	tlsAddr         string
-	authority, cert *identity
+	authority, cert *servers.Identity
 }
 
 func startTLS(t *testing.T, args ...string) tlsServer {
@@ -61,12 +32,12 @@ func startTLS(t *testing.T, args ...string) tlsServer {
 	cert := issue(t, "first", authority)
 	port, err := servers.FreePort()
 	check(t, err)
-	program := servers.Cairn(t).With("--tls-port", port, "--tls-cert-file", cert.file, "--tls-key-file", cert.file, "--tls-ca-cert-file", authority.file)
+	program := servers.Cairn(t).With("--tls-port", port, "--tls-cert-file", cert.File, "--tls-key-file", cert.File, "--tls-ca-cert-file", authority.File)
 	return tlsServer{program.With(args...).Run(t), "127.0.0.1:" + port, authority, cert}
 }
 
 // whoami connects over TLS, and returns its user and the name on the server's certificate.
-func (s tlsServer) whoami(t *testing.T, client *identity) (user, server string, err error) {
+func (s tlsServer) whoami(t *testing.T, client *servers.Identity) (user, server string, err error) {
 	settings := &tls.Config{RootCAs: x509.NewCertPool()}
 	settings.RootCAs.AddCert(s.authority.Leaf)
 	settings.VerifyConnection = func(state tls.ConnectionState) error {
@@ -86,7 +57,7 @@ func TestClientCertificates(t *testing.T) {
 	s := startTLS(t)
 	admin := s.Connect(t)
 	signed, foreign := issue(t, "app", s.authority), issue(t, "app", issue(t, "authority", nil))
-	for mode, admitted := range map[string]map[*identity]bool{
+	for mode, admitted := range map[string]map[*servers.Identity]bool{
 		"yes":      {signed: true, foreign: false, nil: false},
 		"optional": {signed: true, foreign: false, nil: true},
 		"no":       {signed: true, foreign: true, nil: true},
@@ -119,22 +90,22 @@ func TestCertificateReload(t *testing.T) {
 		}
 	}
 
-	writeFile(t, s.cert.file, "not a certificate")
-	if _, err := admin.Must("CONFIG", "SET", "tls-cert-file", s.cert.file); err == nil || !strings.Contains(err.Error(), "Unable to update TLS") {
+	writeFile(t, s.cert.File, "not a certificate")
+	if _, err := admin.Must("CONFIG", "SET", "tls-cert-file", s.cert.File); err == nil || !strings.Contains(err.Error(), "Unable to update TLS") {
 		t.Errorf("loading a bad file: %v", err)
 	}
 	admin.Call("CONFIG", "SET", "timeout", "0")
 	expectServer("first")
 
-	writeFile(t, s.cert.file, readFile(t, issue(t, "second", s.authority).file))
-	admin.Call("CONFIG", "SET", "tls-cert-file", s.cert.file)
+	writeFile(t, s.cert.File, readFile(t, issue(t, "second", s.authority).File))
+	admin.Call("CONFIG", "SET", "tls-cert-file", s.cert.File)
 	expectServer("second")
 }
 
 func TestOutgoingConnectionsCheckTheAuthority(t *testing.T) {
 	s := startTLS(t)
-	for authority, trusted := range map[string]bool{s.authority.file: true, issue(t, "other", nil).file: false, "": false} {
-		settings, err := tlsconfig.Client(config.TLS{CertFile: s.cert.file, KeyFile: s.cert.file, CACertFile: authority}, "127.0.0.1")
+	for authority, trusted := range map[string]bool{s.authority.File: true, issue(t, "other", nil).File: false, "": false} {
+		settings, err := tlsconfig.Client(config.TLS{CertFile: s.cert.File, KeyFile: s.cert.File, CACertFile: authority}, "127.0.0.1")
 		check(t, err)
 		conn, err := tls.Dial("tcp", s.tlsAddr, settings)
 		if err == nil {
