@@ -66,8 +66,10 @@ func (t *Txn) apply() error {
 	t.markWritten(t.ticket)
 
 	for _, r := range t.overlay.rows {
-		if r.cached && !r.owner.dead() {
-			s.presence.add(r)
+		if r.owner.dead() {
+			continue
+		}
+		if s.presence.add(r); r.cached {
 			s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists, Patches: r.patches})
 		}
 	}

@@ -161,9 +161,6 @@ func (l *Loader) commit() error {
 		r.cached = false // the cache belongs to the data that is being served
 	}
 	err := l.txn.Commit()
-	for _, r := range l.txn.overlay.rows {
-		l.store.presence.add(r) // Commit does it only for the rows that it caches
-	}
 	l.restart()
 	return err
 }
