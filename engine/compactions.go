@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -32,4 +33,13 @@ func (g *compactionGate) grant(context.Context) error {
 		slot.Done()
 	}
 	return nil
+}
+
+// compactionSlots returns how many compactions may run at once: on half of the
+// cores, or on all of them while writers are being slowed for their sake.
+func (s *Store) compactionSlots() (least, most int) {
+	if s.pressure.delay.Load() > 0 {
+		return 1, runtime.NumCPU()
+	}
+	return 1, max(1, runtime.NumCPU()/2)
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"log/slog"
-	"runtime"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -14,10 +13,6 @@ import (
 )
 
 const (
-	// separatedBytes is the size from which Pebble keeps a value in a blob
-	// file, where neither compactions nor overwrites have to read it.
-	separatedBytes = 512
-
 	filterBitsPerRow = 10
 
 	// Level 0 is compacted late, because compaction is most of a write's cost.
@@ -29,7 +24,7 @@ const (
 
 func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 	o := &pebble.Options{
-		FS:                 fs,
+		FS:                 newWindowFS(fs, s.windowsBytes()),
 		ReadOnly:           s.options.ReadOnly,
 		FormatMajorVersion: pebble.FormatValueSeparation,
 		Logger:             pebbleLogger{s.log, s.options.Fatal},
@@ -43,7 +38,7 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 		LBaseMaxBytes:               8 * s.budget.MemtableBytes,
 		MaxOpenFiles:                16384,
 		FlushDelayDeleteRange:       5 * time.Second,
-		CompactionConcurrencyRange:  func() (int, int) { return 1, max(1, runtime.NumCPU()/2) },
+		CompactionConcurrencyRange:  s.compactionSlots,
 		EventListener: &pebble.EventListener{
 			// Without this listener, one bad block would end the process.
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
@@ -76,25 +71,8 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 	o.Experimental.DisableIngestAsFlushable = func() bool { return true }
 	// Reads must not start compactions: cold reads would rewrite the store.
 	o.Experimental.ReadSamplingMultiplier = -1
-	o.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled:               true,
-			MinimumSize:           separatedBytes,
-			MaxBlobReferenceDepth: s.blobDepth(),
-			RewriteMinimumAge:     10 * time.Second,
-			TargetGarbageRatio:    0.25,
-		}
-	}
+	o.Experimental.ValueSeparationPolicy = s.blobPolicy
 	return o
-}
-
-// blobDepth is how many blob files a table may refer to before a compaction
-// gathers its values into new ones. Gathering is slow and helps only scans, but
-// the references are kept in memory.
-func (s *Store) blobDepth() int {
-	const referenceBytes = 64
-	affordable := s.budget.HeapBytes / 8 / referenceBytes / (s.pressure.tables.Load() + 1)
-	return int(min(max(affordable, 64), 1024))
 }
 
 type pebbleLogger struct {

@@ -1,0 +1,37 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// separatedBytes is the size from which Pebble keeps a value in a blob file,
+// where neither compactions nor overwrites have to read it.
+const separatedBytes = 512
+
+func (s *Store) blobPolicy() pebble.ValueSeparationPolicy {
+	return pebble.ValueSeparationPolicy{
+		Enabled:               true,
+		MinimumSize:           separatedBytes,
+		MaxBlobReferenceDepth: s.blobDepth(),
+		RewriteMinimumAge:     10 * time.Second,
+		TargetGarbageRatio:    0.2,
+	}
+}
+
+func (s *Store) windowsBytes() int64 { return s.budget.HeapBytes / 3 }
+
+// blobDepth is how many blob files a table may refer to before a compaction
+// gathers its values into new ones. Each flush adds one, and the deeper the
+// limit, the less is rewritten.
+func (s *Store) blobDepth() int {
+	const referenceBytes, least, most = 64, 32, 1024
+	// Overwrites shrink the files but never merge them, so they would pile up.
+	byData := s.pressure.blobValueBytes.Load() * 3 / 2 / s.budget.MemtableBytes
+	// Pebble keeps the references in memory.
+	byReferences := s.budget.HeapBytes / 8 / referenceBytes / (s.pressure.tables.Load() + 1)
+	// Gathering begins past the limit, and needs a few windows on each file.
+	byWindows := s.windowsBytes() / (5 * windowBytes)
+	return int(max(least, min(byData, byReferences, byWindows, most)))
+}
