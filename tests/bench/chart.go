@@ -32,10 +32,10 @@ func chart(comparisons []comparison) []byte {
 			text(left-8, y+len(c.servers)*barHeight/2+3, `text-anchor="end"`, first.workload)
 			var fastest float64
 			for _, results := range c.results {
-				fastest = max(fastest, results[w].perSecond)
+				fastest = max(fastest, results[w].perSecond())
 			}
 			for s, server := range c.servers {
-				perSecond := c.results[s][w].perSecond
+				perSecond := c.results[s][w].perSecond()
 				length := max(1, int(longest*perSecond/fastest))
 				bar(left, y, length, server)
 				text(left+length+5, y+barHeight-3, `font-size="10"`, rate(perSecond))

@@ -64,12 +64,10 @@ func (b *bench) commands(usual conditions, c catalog) error {
 			if len(selected) == 0 {
 				continue
 			}
-			if err := b.withServer("cairn", usual, func(cairn *servers.Server) error {
-				return b.withServer("redis", usual, func(redis *servers.Server) error {
-					found, err := b.timeFamily([2]*servers.Server{cairn, redis}, f, in, selected)
-					costs = append(costs, found...)
-					return err
-				})
+			if err := b.withServers([]string{"cairn", "redis"}, usual, nil, func(both []*servers.Server) error {
+				found, err := b.timeFamily([2]*servers.Server(both), f, in, selected)
+				costs = append(costs, found...)
+				return err
 			}); err != nil {
 				return err
 			}
@@ -124,7 +122,7 @@ func (b *bench) prepare(server *servers.Server, f family, in input) (string, err
 			continue
 		}
 		w := workload{commands: in.expand(step.line), rounds: step.rounds, keys: in.keys, valueBytes: memberBytes, connections: 1, pipeline: 256}
-		if _, err := b.measure(server, w); err != nil {
+		if _, err := b.measure(w, server); err != nil {
 			return "", fmt.Errorf("%s: %w", step.line, err)
 		}
 	}
@@ -164,7 +162,7 @@ func (b *bench) timeRound(pair [2]*servers.Server, w workload) (cost, error) {
 		if err != nil {
 			return cost{}, err
 		}
-		rounds[i], c.wall[i] = m.rounds, 1e6*float64(len(w.commands))/m.perSecond
+		rounds[i], c.wall[i] = m.rounds, 1e6*float64(len(w.commands))/m.perSecond()
 	}
 	awaitQuiet(pair[0].Pid(), writtenBytes(pair[0].Pid())-written) // so that this round pays for its flushes and compactions, and the next does not
 	for i, server := range pair {

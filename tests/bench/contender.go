@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -25,9 +26,10 @@ type conditions struct {
 // program returns a server by name, set up for the conditions. Cairn keeps its defaults,
 // so it always syncs, and Redis is set to match it.
 func (b *bench) program(name string, c conditions) (servers.Program, error) {
+	cairn := b.cairn.With("--maxmemory", fmt.Sprint(c.memoryMB, "mb")).With(b.cairnArgs...)
 	switch name {
 	case "cairn":
-		return b.cairn.With("--maxmemory", fmt.Sprint(c.memoryMB, "mb")).With(b.cairnArgs...), nil
+		return cairn, nil
 	case "kvrocks":
 		workers := runtime.NumCPU()
 		if c.cold || c.kvrocksSyncs {
@@ -48,7 +50,9 @@ func (b *bench) program(name string, c conditions) (servers.Program, error) {
 		redis, err := servers.Redis()
 		return redis.With("--appendonly", "yes", "--appendfsync", "always"), err
 	default:
-		return servers.Program{}, fmt.Errorf("unknown server %q", name)
+		var err error
+		cairn.Path, err = exec.LookPath(name)
+		return cairn, err
 	}
 }
 
@@ -66,7 +70,7 @@ func (b *bench) withServer(name string, c conditions, f func(*servers.Server) er
 	if c.cold {
 		done := make(chan struct{})
 		defer close(done)
-		go keepCold(server.Dir, done)
+		go keepCold(server, done)
 	}
 	if err := f(server); err != nil {
 		return fmt.Errorf("%s: %w\n%s", name, err, server.Log())
@@ -74,15 +78,18 @@ func (b *bench) withServer(name string, c conditions, f func(*servers.Server) er
 	return nil
 }
 
-// keepCold drops the table files under dir from the page cache ten times a second.
-func keepCold(dir string, done <-chan struct{}) {
+// keepCold drops a server's table files from the page cache ten times a second.
+func keepCold(server *servers.Server, done <-chan struct{}) {
 	for tick := time.Tick(100 * time.Millisecond); ; {
 		select {
 		case <-done:
 			return
 		case <-tick:
 		}
-		eachFile(dir, func(path string, _ fs.DirEntry) {
+		if server.Paused() {
+			continue
+		}
+		eachFile(server.Dir, func(path string, _ fs.DirEntry) {
 			if ext := filepath.Ext(path); ext == ".sst" || ext == ".blob" {
 				dropFromPageCache(path)
 			}

@@ -109,7 +109,7 @@ func rateSince(start time.Time, count int) string {
 }
 
 func (s subject) scanAndRestart() ([]string, error) {
-	if _, err := s.measure(s.server, fill(s.keys, "SET key:{key} {value}")); err != nil {
+	if _, err := s.measure(fill(s.keys, "SET key:{key} {value}"), s.server); err != nil {
 		return nil, err
 	}
 	settle(s.server)
@@ -158,7 +158,7 @@ func (s subject) fanOut() ([]string, error) {
 		}()
 	}
 	start := time.Now()
-	_, err := s.measure(s.server, publish)
+	_, err := s.measure(publish, s.server)
 	for i := 0; i < subscribers && err == nil; i++ {
 		err = <-received
 	}
@@ -174,17 +174,17 @@ func (s subject) sweep() ([]string, error) {
 	if _, err := s.conn.Must("DEBUG", "SET-ACTIVE-EXPIRE", "0"); err != nil {
 		return nil, err
 	}
-	bySet, err := s.measure(s.server, fill(max(1, s.keys/2), "SET one:{key} x PX 100"))
+	bySet, err := s.measure(fill(max(1, s.keys/2), "SET one:{key} x PX 100"), s.server)
 	if err != nil {
 		return nil, err
 	}
-	byMany, err := s.measure(s.server, many("held"))
+	byMany, err := s.measure(many("held"), s.server)
 	if err != nil {
 		return nil, err
 	}
 	time.Sleep(100 * time.Millisecond)
 
-	start, written := time.Now(), int(bySet.rounds+perCommand*byMany.rounds)
+	start, written := time.Now(), int(bySet[0].rounds+perCommand*byMany[0].rounds)
 	if _, err := s.conn.Must("DEBUG", "SET-ACTIVE-EXPIRE", "1"); err != nil {
 		return nil, err
 	}
@@ -196,11 +196,11 @@ func (s subject) sweep() ([]string, error) {
 			return nil, errors.New("the sweep did not finish")
 		}
 	}
-	figures := []string{rate(bySet.perSecond), rate(perCommand * byMany.perSecond), rateSince(start, written)}
+	figures := []string{rate(bySet[0].perSecond()), rate(perCommand * byMany[0].perSecond()), rateSince(start, written)}
 
 	racing := many("racing")
 	racing.rounds *= 4 // long enough that the keys of the last 100 ms, not yet due, are few
-	if _, err := s.measure(s.server, racing); err != nil {
+	if _, err := s.measure(racing, s.server); err != nil {
 		return nil, err
 	}
 	swept, err := s.expiredKeys()

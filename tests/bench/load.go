@@ -33,9 +33,18 @@ type workload struct {
 
 // measurement is what a workload achieved on one server.
 type measurement struct {
-	rounds    float64
-	perSecond float64       // commands
-	p99       time.Duration // from sending a pipeline to its last reply
+	rounds, commands float64
+	elapsed          time.Duration
+	latencies        histogram // from sending a pipeline to its last reply
+}
+
+func (m *measurement) perSecond() float64 { return m.commands / m.elapsed.Seconds() }
+
+func (m *measurement) add(more *measurement) {
+	m.rounds, m.commands, m.elapsed = m.rounds+more.rounds, m.commands+more.commands, m.elapsed+more.elapsed
+	for bucket, n := range more.latencies {
+		m.latencies[bucket] += n
+	}
 }
 
 // load drives all of a workload's connections from one thread with poll(2). It shares the
@@ -115,12 +124,15 @@ func (l *load) close() {
 	}
 }
 
+// filled reports whether the workload is a fill, and complete.
+func (l *load) filled() bool { return l.rounds > 0 && l.round.seq == uint64(l.rounds) }
+
 // run keeps every connection busy for the duration and at least one pipeline, or until a fill is complete.
 func (l *load) run(duration time.Duration) (measurement, error) {
 	var latencies histogram
 	start, firstRound, busy := time.Now(), l.round.seq, 0
 	sendMore := func(i int, now time.Time) error {
-		if l.rounds > 0 && l.round.seq == uint64(l.rounds) || l.rounds == 0 && l.round.seq > firstRound && now.Sub(start) >= duration {
+		if l.filled() || l.round.seq > firstRound && now.Sub(start) >= duration {
 			return nil
 		}
 		busy++
@@ -153,7 +165,7 @@ func (l *load) run(duration time.Duration) (measurement, error) {
 		}
 	}
 	rounds := float64(l.round.seq - firstRound)
-	return measurement{rounds, rounds * float64(len(l.requests)) / time.Since(start).Seconds(), latencies.quantile(0.99)}, nil
+	return measurement{rounds, rounds * float64(len(l.requests)), time.Since(start), latencies}, nil
 }
 
 func (l *load) poll() error {

@@ -39,7 +39,7 @@ func main() {
 func parseFlags() *bench {
 	b := &bench{workloads: regexp.MustCompile("")}
 	suites := flag.String("suites", "core", "any of core, types, scripts, cache, unpipelined, fsync, cold, commands, edges, scaling, churn, expiry")
-	names := flag.String("servers", "cairn,kvrocks,redis", "the servers; the first is compared with the others")
+	names := flag.String("servers", "cairn,kvrocks,redis", "the servers, where any other name is a Cairn binary; the first is compared with the others")
 	cairnArgs := flag.String("cairn-args", "", "more arguments for Cairn")
 	flag.TextVar(b.workloads, "workloads", regexp.MustCompile(""), "run only the workloads that match this `regexp`")
 	flag.DurationVar(&b.duration, "duration", 5*time.Second, "how long each workload is measured, after a quarter of that to warm up")

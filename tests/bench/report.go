@@ -35,13 +35,13 @@ func (c comparison) print() {
 		header = append(header, "vs "+name)
 	}
 	details := []detail{
-		{"p99 ms", "%.1f", func(r result) float64 { return r.p99.Seconds() * 1000 }},
-		{"CPU µs", "%.1f", func(r result) float64 { return r.cpu.Seconds() * 1e6 }},
+		{"p99 ms", "%.1f", func(r result) float64 { return r.latencies.quantile(0.99).Seconds() * 1000 }},
+		{"CPU µs", "%.1f", func(r result) float64 { return r.cpu.Seconds() * 1e6 / r.commands }},
 		{"disk MB", "%.0f", func(r result) float64 { return r.diskMB }},
 		{"peak RAM MB", "%.0f", func(r result) float64 { return r.memoryMB }},
 	}
 	if c.cold {
-		details = append(details, detail{"written / stored", "%.1f", func(r result) float64 { return r.writtenPerByte }})
+		details = append(details, detail{"written / stored", "%.1f", func(r result) float64 { return r.writtenPerByte() }})
 	}
 	for _, d := range details {
 		header = append(header, d.heading)
@@ -54,11 +54,11 @@ func (c comparison) print() {
 		var ratios []string
 		for s := range c.servers {
 			r := c.results[s][w]
-			ratio := first.perSecond / r.perSecond
+			ratio := first.perSecond() / r.perSecond()
 			if logSums[s] += math.Log(ratio); w == 0 || ratio < lowest[s] {
 				lowest[s] = ratio
 			}
-			row, ratios = append(row, rate(r.perSecond)), append(ratios, times(ratio))
+			row, ratios = append(row, rate(r.perSecond())), append(ratios, times(ratio))
 		}
 		row = append(row, ratios[1:]...)
 		for _, d := range details {

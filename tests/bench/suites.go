@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -59,87 +58,17 @@ func (b *bench) eachServer(f func(name string) error) error {
 	return nil
 }
 
-// result is a measurement with the server's footprint at its end.
-type result struct {
-	workload string
-	measurement
-	cpu              time.Duration // the server's, for each command
-	writtenPerByte   float64       // bytes written to files for each byte stored, or 0 if the workload does not say
-	diskMB, memoryMB float64
-}
-
-func (b *bench) selects(w workload) bool { return w.name != "" && b.workloads.MatchString(w.name) }
-
-// play runs a scenario's selected workloads on a new server.
-func (b *bench) play(name string, c conditions, s scenario) (results []result, err error) {
-	if !slices.ContainsFunc(slices.Concat(s.fills, s.workloads), b.selects) {
-		return nil, nil
-	}
-	err = b.withServer(name, c, func(server *servers.Server) error {
-		for i, w := range slices.Concat(s.fills, s.workloads) {
-			isFill := i < len(s.fills)
-			if !isFill && !b.selects(w) {
-				continue
-			}
-			r, err := b.measure(server, w)
-			if err != nil {
-				return fmt.Errorf("%s: %w", w.commands[0], err)
-			}
-			if isFill {
-				written := writtenBytes(server.Pid())
-				settle(server)
-				r.chargeWrites(w, writtenBytes(server.Pid())-written)
-			}
-			if b.selects(w) {
-				fmt.Fprintf(os.Stderr, "%-8s %-40s %s/s\n", name, w.name, rate(r.perSecond))
-				r.diskMB, r.memoryMB = diskMB(server.Dir), peakMemoryMB(server.Pid())
-				results = append(results, r)
-			}
-		}
-		return nil
-	})
-	return results, err
-}
-
-func (b *bench) measure(server *servers.Server, w workload) (result, error) {
-	l, err := newLoad(server.Addr, w)
-	if err != nil {
-		return result{}, err
-	}
-	defer l.close()
-	if w.rounds == 0 {
-		if _, err := l.run(b.duration / 4); err != nil { // warms the caches
-			return result{}, err
-		}
-	}
-	cpu, written := cpuTime(server.Pid()), writtenBytes(server.Pid())
-	m, err := l.run(b.duration)
-	if err != nil {
-		return result{}, err
-	}
-	r := result{workload: w.name, measurement: m}
-	r.cpu = (cpuTime(server.Pid()) - cpu) / time.Duration(int(m.rounds)*len(w.commands))
-	r.chargeWrites(w, writtenBytes(server.Pid())-written)
-	return r, nil
-}
-
-func (r *result) chargeWrites(w workload, written float64) {
-	if w.storedBytes > 0 {
-		r.writtenPerByte += written / (r.rounds * float64(w.storedBytes))
-	}
-}
-
-// compare runs each scenario on each server in turn, so that a slow spell of the machine hits all alike.
+// compare prints a table of the scenarios on all the servers.
 func (b *bench) compare(title string, c conditions, scenarios []scenario) error {
 	names := slices.DeleteFunc(slices.Clone(b.servers), func(name string) bool { return c.cold && name == "redis" })
 	table := comparison{title: title, conditions: c, servers: names, results: make([][]result, len(names))}
 	for _, s := range scenarios {
-		for i, name := range names {
-			results, err := b.play(name, c, s)
-			if err != nil {
-				return err
-			}
-			table.results[i] = append(table.results[i], results...)
+		results, err := b.play(c, s, names...)
+		if err != nil {
+			return err
+		}
+		for i := range results {
+			table.results[i] = append(table.results[i], results[i]...)
 		}
 	}
 	if len(names) > 0 && len(table.results[0]) > 0 {
@@ -154,18 +83,18 @@ func (b *bench) scaling(name string, c conditions, n int) error {
 	rows := [][]string{{"command", fmt.Sprint("µs at ", n), fmt.Sprint("µs at ", 10*n), "growth"}}
 	large := collections(10 * n)
 	for i, small := range collections(n) {
-		before, err := b.play(name, c, small)
+		before, err := b.play(c, small, name)
 		if err != nil {
 			return err
 		}
-		after, err := b.play(name, c, large[i])
+		after, err := b.play(c, large[i], name)
 		if err != nil {
 			return err
 		}
-		for j, r := range before {
+		for j, r := range before[0] {
 			rows = append(rows, []string{
-				r.workload, fmt.Sprintf("%.1f", 1e6/r.perSecond), fmt.Sprintf("%.1f", 1e6/after[j].perSecond),
-				times(r.perSecond / after[j].perSecond),
+				r.workload, fmt.Sprintf("%.1f", 1e6/r.perSecond()), fmt.Sprintf("%.1f", 1e6/after[0][j].perSecond()),
+				times(r.perSecond() / after[0][j].perSecond()),
 			})
 		}
 	}
@@ -188,7 +117,7 @@ func (b *bench) churn(name string, c conditions, scenarios []scenario) error {
 		}
 		if err := b.withServer(name, c, func(server *servers.Server) error {
 			for _, fill := range s.fills {
-				if _, err := b.measure(server, fill); err != nil {
+				if _, err := b.measure(fill, server); err != nil {
 					return err
 				}
 			}
@@ -203,8 +132,8 @@ func (b *bench) churn(name string, c conditions, scenarios []scenario) error {
 				if err != nil {
 					return err
 				}
-				rates[i] = m.perSecond
-				row = append(row, fmt.Sprintf("%s/s, %.0f MB", rate(m.perSecond), diskMB(server.Dir)))
+				rates[i] = m.perSecond()
+				row = append(row, fmt.Sprintf("%s/s, %.0f MB", rate(m.perSecond()), diskMB(server.Dir)))
 			}
 			rows = append(rows, append(row, times(rates[windows-1]/rates[0])))
 			return nil
@@ -223,7 +152,7 @@ func (b *bench) expiry(name string, c conditions, keys int) error {
 		w := fill(keys, fmt.Sprint("SET key:{key} {value} PX ", b.expiryTime.Milliseconds()))
 		w.valueBytes = 1 << 10
 		start := time.Now()
-		if _, err := b.measure(server, w); err != nil {
+		if _, err := b.measure(w, server); err != nil {
 			return err
 		}
 		if time.Since(start) > b.expiryTime {

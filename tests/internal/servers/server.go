@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -44,6 +45,7 @@ type Server struct {
 	process *os.Process
 	exited  chan struct{}
 	exitErr error // valid once exited is closed
+	paused  atomic.Bool
 }
 
 // Start runs the program on an empty directory and waits until it answers.
@@ -139,6 +141,20 @@ func (s *Server) Stop() error {
 		return errors.New("the server ignored SIGTERM")
 	}
 }
+
+// SetPaused freezes the process, or lets it go on.
+func (s *Server) SetPaused(paused bool) {
+	signal := syscall.SIGCONT
+	if paused {
+		signal = syscall.SIGSTOP
+	}
+	if s.paused.Swap(paused) != paused {
+		_ = s.process.Signal(signal) // fails only if the process has exited, which its clients notice
+	}
+}
+
+// Paused reports whether the process is frozen.
+func (s *Server) Paused() bool { return s.paused.Load() }
 
 // Kill is kill -9. It returns once the process is gone.
 func (s *Server) Kill() {
