@@ -96,12 +96,7 @@ func (a *Admin) GuardPause(c *command.Call) error {
 	if err := c.Pause(period.over); err != nil {
 		return err
 	}
-	for _, guard := range a.Dispatcher.Guards {
-		if err := guard(c); err != nil {
-			return err
-		}
-	}
-	return nil
+	return dispatch.Readmit(c)
 }
 
 func mayWrite(c *command.Call) bool {

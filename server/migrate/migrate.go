@@ -10,6 +10,7 @@ import (
 
 	"cairn/engine"
 	"cairn/server/command"
+	"cairn/server/dispatch"
 )
 
 // Dialer connects to another server.
@@ -122,6 +123,11 @@ func (m *migration) run(ctx context.Context, c *command.Call) error {
 		return err
 	}
 	defer to.close()
+	if c.Txn == nil { // a script or an EXEC that has begun is let finish
+		if err := dispatch.Readmit(c); err != nil {
+			return err
+		}
+	}
 	var refusal error // the keys that did arrive are deleted in any case
 	err = m.within(c, engine.Exclusive, func(txn *engine.Txn) { refusal = m.move(c, txn, to) })
 	return cmp.Or(err, refusal)

@@ -1,8 +1,10 @@
 package migration
 
 import (
+	"context"
 	"net"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,9 +67,9 @@ func TestMigrate(t *testing.T) {
 	}
 }
 
-// stallingTarget answers so many commands with OK, and closes reached at the next,
-// which it never answers.
-func stallingTarget(t *testing.T, answers int) (port string, reached <-chan struct{}) {
+// stallingTarget answers every command with OK. After so many answers it closes
+// reached, and waits for resume.
+func stallingTarget(t *testing.T, answers int, resume <-chan struct{}) (port string, reached <-chan struct{}) {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	check(t, err)
@@ -80,13 +82,15 @@ func stallingTarget(t *testing.T, answers int) (port string, reached <-chan stru
 		}
 		defer conn.Close()
 		for commands := redcon.NewReader(conn); ; answers-- {
-			if _, err := commands.ReadCommand(); err != nil || answers == 0 {
-				break
+			if _, err := commands.ReadCommand(); err != nil {
+				return
+			}
+			if answers == 0 {
+				close(stalled)
+				<-resume
 			}
 			_, _ = conn.Write([]byte("+OK\r\n")) // the next read tells of a failure
 		}
-		close(stalled)
-		<-t.Context().Done()
 	}()
 	_, port, _ = net.SplitHostPort(listener.Addr().String())
 	return port, stalled
@@ -106,7 +110,7 @@ func TestMigrateLocksOnlyWhileAKeyIsInTwoPlaces(t *testing.T) {
 			s := servers.Cairn(t).Run(t)
 			mover, other := s.Connect(t), s.Connect(t)
 			other.Call("SET", "k", "1")
-			port, reached := stallingTarget(t, c.answers)
+			port, reached := stallingTarget(t, c.answers, t.Context().Done())
 			const moveMillis = 500
 			timeout, started := map[bool]int{true: moveMillis, false: 3_600_000}[c.locks], time.Now()
 			go func() { _, _ = mover.Must("MIGRATE", "127.0.0.1", port, "k", "0", strconv.Itoa(timeout), c.option) }()
@@ -116,6 +120,47 @@ func TestMigrateLocksOnlyWhileAKeyIsInTwoPlaces(t *testing.T) {
 				t.Error("the key was written while the target may have had it")
 			}
 			other.Expect("+OK", "FLUSHALL") // it waits for every lock
+		})
+	}
+}
+
+func TestMigrateHeedsWhatChangedWhileItConnected(t *testing.T) {
+	// begin changes the server while a MIGRATE waits for its target's first reply.
+	begin := func(t *testing.T, change ...string) (mover, other servers.Client) {
+		s := servers.Cairn(t).Run(t)
+		mover, other = s.Connect(t), s.Connect(t)
+		other.Call("SET", "k", "1")
+		connected, resume := context.WithCancel(t.Context())
+		defer resume()
+		port, reached := stallingTarget(t, 0, connected.Done())
+		check(t, mover.Send([]string{"MIGRATE", "127.0.0.1", port, "k", "0", "3600000"}))
+		<-reached
+		other.Expect("+OK", change...)
+		return mover, other
+	}
+	expectReply := func(t *testing.T, mover servers.Client, want string) {
+		t.Helper()
+		if reply, err := mover.Receive(); err != nil || !strings.HasPrefix(reply.Text, want) {
+			t.Errorf("MIGRATE gave %v, %v; want %s", reply, err, want)
+		}
+	}
+	t.Run("a pause", func(t *testing.T) {
+		mover, other := begin(t, "CLIENT", "PAUSE", "3600000", "WRITE")
+		servers.Eventually(t, "MIGRATE to be held", func() bool { return other.Figure("blocked_clients") == 1 })
+		other.Expect("1", "EXISTS", "k")
+		other.Call("CLIENT", "UNPAUSE")
+		expectReply(t, mover, "OK")
+		other.Expect("0", "EXISTS", "k")
+	})
+	silentSource, _ := stallingTarget(t, 0, t.Context().Done())
+	for refusal, change := range map[string][]string{
+		"READONLY": {"REPLICAOF", "127.0.0.1", silentSource},
+		"NOPERM":   {"ACL", "SETUSER", "default", "-migrate"},
+	} {
+		t.Run(refusal, func(t *testing.T) {
+			mover, other := begin(t, change...)
+			expectReply(t, mover, refusal)
+			other.Expect("1", "EXISTS", "k")
 		})
 	}
 }
