@@ -45,7 +45,7 @@ func check(v *engine.Value) error {
 	for range v.RowKeys(nil, nil) {
 		stored++
 	}
-	if l.Len() == 0 || stored != rows {
+	if l.Len() <= 0 || stored != rows {
 		return fmt.Errorf("a list of %d items needs %d rows and has %d", l.Len(), rows, stored)
 	}
 	return nil

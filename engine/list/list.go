@@ -23,17 +23,35 @@ const (
 // whose pages are its rows. So a small list is one row, and any index is
 // O(log n) away.
 //
+// Items that leave an end of a long list are at first only counted as hidden, so
+// that most pops and trims write no page. The body is then
+//
+//	0 | hidden on the left (1 byte) | hidden on the right (1 byte) | header
+//
+// which no header begins like.
+//
 // Changes count from Save. Items that it returns are valid until its next change
 // or Close, and indexes run from 0 to Len-1.
 type List struct {
-	v     *engine.Value
-	items *tree.Tree
+	v      *engine.Value
+	items  *tree.Tree
+	hidden [2]int // by End
 }
 
 // Open returns the list in v, which is empty if v does not exist.
-func Open(v *engine.Value) *List { return &List{v, openItems(v)} }
+func Open(v *engine.Value) *List {
+	l := &List{v: v}
+	l.load()
+	return l
+}
 
-func openItems(v *engine.Value) *tree.Tree { return tree.Open(v, nil, v.Body(), tree.Options{}) }
+func (l *List) load() {
+	header := l.v.Body()
+	if l.hidden = [2]int{}; len(header) > 0 && header[0] == 0 {
+		l.hidden, header = [2]int{int(header[1]), int(header[2])}, header[3:]
+	}
+	l.items = tree.Open(l.v, nil, header, tree.Options{})
+}
 
 // Close lets the list's memory be reused. It does not save.
 func (l *List) Close() { l.items.Close() }
@@ -44,32 +62,39 @@ func (l *List) Save() {
 		l.v.Clear()
 		return
 	}
-	l.v.Save(l.items.Header())
+	body := l.v.Txn().Alloc(3 + l.items.MaxHeaderBytes())
+	if l.hidden != [2]int{} {
+		body = append(body, 0, byte(l.hidden[Left]), byte(l.hidden[Right]))
+	}
+	l.v.Adopt(l.items.AppendHeader(body))
 }
 
 // Key returns the key that holds the list, or nil.
 func (l *List) Key() *engine.Key { return l.v.Key() }
 
 // Len returns the number of items.
-func (l *List) Len() int { return l.items.Len() }
+func (l *List) Len() int { return l.items.Len() - l.hidden[Left] - l.hidden[Right] }
+
+// rank returns the place in the tree of an index.
+func (l *List) rank(index int) int { return l.hidden[Left] + index }
 
 // Index resolves a Redis index, which counts from the right if it is negative.
-func (l *List) Index(index int64) (int, bool) { return l.items.Index(index) }
+func (l *List) Index(index int64) (int, bool) { return tree.Index(index, l.Len()) }
 
 // Clamp resolves an inclusive range of Redis indexes into [from, to).
-func (l *List) Clamp(start, stop int64) (from, to int) { return l.items.Clamp(start, stop) }
+func (l *List) Clamp(start, stop int64) (from, to int) { return tree.Clamp(start, stop, l.Len()) }
 
 // At returns the item at an index.
 func (l *List) At(index int) []byte {
-	_, item := l.items.At(index)
+	_, item := l.items.At(l.rank(index))
 	return item
 }
 
 // Set replaces the item at an index.
-func (l *List) Set(index int, item []byte) { l.items.SetAt(index, item) }
+func (l *List) Set(index int, item []byte) { l.items.SetAt(l.rank(index), item) }
 
 // Insert adds an item, which takes an index from 0 to Len.
-func (l *List) Insert(index int, item []byte) { l.items.InsertAt(index, item) }
+func (l *List) Insert(index int, item []byte) { l.items.InsertAt(l.rank(index), item) }
 
 // Push adds an item at one end.
 func (l *List) Push(end End, item []byte) {
@@ -95,7 +120,7 @@ func (l *List) inward(end End, n int) int {
 // skipping some. The list must not be changed meanwhile.
 func (l *List) Walk(end End, skip, n int) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		seen := 0
+		seen, n := 0, min(n, l.Len()-skip)
 		visit := func(_, item []byte) bool {
 			seen++
 			return yield(l.inward(end, skip+seen-1), item) && seen < n
@@ -103,9 +128,9 @@ func (l *List) Walk(end End, skip, n int) iter.Seq2[int, []byte] {
 		switch {
 		case n <= 0:
 		case end == Left:
-			l.items.Ascend(skip)(visit)
+			l.items.Ascend(l.rank(skip))(visit)
 		default:
-			l.items.Descend(l.inward(Right, skip))(visit)
+			l.items.Descend(l.rank(l.inward(Right, skip)))(visit)
 		}
 	}
 }
@@ -137,6 +162,9 @@ func (l *List) Remove(item []byte, end End, limit int) (removed int) {
 		l.cut(end, skip, run)
 		removed += run
 	}
+	if removed > 0 {
+		l.Keep(0, l.Len()) // the list may now be too short to hide so many
+	}
 	return removed
 }
 
@@ -164,7 +192,7 @@ func (l *List) cut(end End, skip, n int) {
 	if end == Right {
 		skip = l.Len() - skip - n
 	}
-	l.items.DeleteRange(skip, skip+n)
+	l.items.DeleteRange(l.rank(skip), l.rank(skip+n))
 }
 
 // stepItems is the most that one step of a bulk edit deletes.
@@ -179,6 +207,9 @@ func (l *List) Drop(end End, n int) {
 	}
 }
 
+// These bound the space that hidden items take at each end.
+const maxHidden, keptPerHidden = 32, 4
+
 // Keep deletes the items outside [from, to). Its cost follows whichever is
 // smaller, what goes or what stays.
 func (l *List) Keep(from, to int) {
@@ -189,6 +220,11 @@ func (l *List) Keep(from, to int) {
 	}
 	edit := l.v.BulkEdit(l.Len()-kept, l.Len())
 	for end, n := range [...]int{Left: from, Right: l.Len() - to} {
+		n, l.hidden[end] = n+l.hidden[end], 0
+		if n <= min(maxHidden, kept/keptPerHidden) && l.items.Paged() {
+			l.hidden[end] = n
+			continue
+		}
 		for ; n > 0; n -= stepItems {
 			l.cut(End(end), 0, min(n, stepItems))
 			edit.Step()
@@ -205,5 +241,5 @@ func (l *List) rebuild(from, n int) {
 	}
 	fresh.Save()
 	l.v.Replace(fresh.v)
-	l.items = openItems(l.v)
+	l.load()
 }

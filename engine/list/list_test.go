@@ -1,7 +1,9 @@
 package list_test
 
 import (
+	"bytes"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -79,6 +81,49 @@ func TestAgainstSlice(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Short removals from the ends only hide items, and no other method may notice.
+func TestHiddenItemsAgainstSlice(t *testing.T) {
+	store, random := enginetest.Open(t), rand.New(rand.NewPCG(3, 4))
+	var model []string
+	for step := range 3000 {
+		edit(store, func(l *list.List) {
+			item, at := fmt.Sprintf("%0100d", step), random.IntN(len(model)+1)
+			// The length swings between nothing and a few hundred.
+			switch op := random.IntN(8); {
+			case len(model) < 4 || op < 2 && step%1000 < 500:
+				for range 4 {
+					l.Push(list.Left, []byte("left"+item))
+					l.Push(list.Right, []byte(item))
+					model = append(slices.Insert(model, 0, "left"+item), item)
+				}
+			case op == 2:
+				l.Insert(at, []byte(item))
+				model = slices.Insert(model, at, item)
+			case op == 3 && at < len(model):
+				l.Set(at, []byte(item))
+				model[at] = item
+			case op == 4:
+				l.Remove(bytes.Clone(l.Peek(list.Right)), list.Right, 1)
+				model = model[:len(model)-1]
+			default:
+				from, to := l.Clamp(random.Int64N(2), -1-random.Int64N(3))
+				l.Keep(from, to)
+				model = model[from:to]
+			}
+		})
+		edit(store, func(l *list.List) {
+			var backwards []string
+			for _, item := range l.Walk(list.Right, 0, math.MaxInt) {
+				backwards = append(backwards, string(item))
+			}
+			if slices.Reverse(backwards); !slices.Equal(items(l), model) || !slices.Equal(backwards, model) {
+				t.Fatalf("step %d: the list differs from its model", step)
+			}
+		})
+	}
+	store.Check()
 }
 
 func TestSmallListIsOneRow(t *testing.T) {

@@ -46,20 +46,20 @@ func (t *Tree) HeadAt(rank int) (key, head []byte) {
 	return t.load(e.key(leaf)), e.value(leaf).head()
 }
 
-// Index resolves a Redis index, which counts from the end if it is negative, and
-// reports whether that is the rank of an entry.
-func (t *Tree) Index(index int64) (rank int, ok bool) {
+// Index resolves a Redis index among count entries, which counts from the end if
+// it is negative, and reports whether that is the rank of one.
+func Index(index int64, count int) (rank int, ok bool) {
 	if index < 0 {
-		index += int64(t.count)
+		index += int64(count)
 	}
-	return int(index), 0 <= index && index < int64(t.count)
+	return int(index), 0 <= index && index < int64(count)
 }
 
 // Clamp resolves an inclusive range of Redis indexes into the ranks [from, to).
-func (t *Tree) Clamp(start, stop int64) (from, to int) {
-	from, _ = t.Index(start)
-	last, _ := t.Index(stop)
-	from, to = max(from, 0), min(last, t.count-1)+1
+func Clamp(start, stop int64, count int) (from, to int) {
+	from, _ = Index(start, count)
+	last, _ := Index(stop, count)
+	from, to = max(from, 0), min(last, count-1)+1
 	if from >= to {
 		return 0, 0
 	}

@@ -151,6 +151,9 @@ func (t *Tree) Len() int { return t.count }
 // Inline reports whether the whole tree is in its header.
 func (t *Tree) Inline() bool { return t.height == 0 && t.spilled == 0 }
 
+// Paged reports whether the tree has pages in rows, and every entry fits in its page.
+func (t *Tree) Paged() bool { return t.height > 0 && t.spilled == 0 }
+
 // RootBytes returns the size of the root page.
 func (t *Tree) RootBytes() int { return len(t.root) }
 

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"cairn/encoding/number"
+	"cairn/engine/tree"
 )
 
 // Span is the ranks from From up to, but not including, To. Every kind of range
@@ -38,7 +39,7 @@ func (p Span) Limit(offset, count int64, reverse bool) Span {
 // ByRank returns the span from start to stop inclusive, counted from the top if
 // reverse. A negative rank counts from the other end.
 func (s *Set) ByRank(start, stop int64, reverse bool) Span {
-	from, to := s.order.Clamp(start, stop)
+	from, to := tree.Clamp(start, stop, s.Len())
 	return Span{0, s.Len()}.Limit(int64(from), int64(to-from), reverse)
 }
 

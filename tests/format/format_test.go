@@ -95,7 +95,7 @@ func TestStoredDirectoryReadsAndGoesOn(t *testing.T) {
 	}
 
 	check("as stored")
-	old.Expect("400", "FCALL", "length", "1", "large:deep")
+	old.Expect("395", "FCALL", "length", "1", "large:deep")
 	old.Expect("3", "PFCOUNT", "small:sparse", "missing") // with two keys, it stores no count
 	old.Expect(`["z" "1" "a" "2"]`, "HGETALL", "small:hash")
 

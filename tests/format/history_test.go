@@ -99,6 +99,7 @@ func writeFlushed(c servers.Client) {
 		run(c, "SETRANGE small:patched "+n+"00 flushed", "LSET large:list 10"+n+" flushed", "ZADD large:zset 5 m1"+n)
 	}
 	run(c, "DEL deleted doomed", "SET overwritten 6", "RENAME renamed large:renamed", "HDEL large:hash f7", "LPOP large:list 3",
+		"LTRIM large:deep 2 -4", // which only hides items
 		"SELECT 2", "FLUSHDB", "SET small:fresh v", "SELECT 0", "SWAPDB 1 3")
 }
 
