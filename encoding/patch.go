@@ -1,6 +1,7 @@
 package encoding
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -36,7 +37,7 @@ func AppendPatch(dst, old, next []byte, limit int) (patch []byte, ok bool) {
 			from, n = at+shift, runLength(old, at+shift, next[at:])
 		}
 		if n < minCopyBytes && at+n < len(next) {
-			if at++; len(dst)+at-literal > limit {
+			if at = skipUnlike(old, next, at+1); len(dst)+at-literal > limit {
 				return dst[:start], false
 			}
 			continue
@@ -53,12 +54,29 @@ func AppendPatch(dst, old, next []byte, limit int) (patch []byte, ok bool) {
 	return dst, true
 }
 
+// skipUnlike passes, from at on, places in next where it is sure that no run begins.
+func skipUnlike(old, next []byte, at int) int {
+	shift := len(old) - len(next)
+	for ; at+minCopyBytes <= len(next); at++ {
+		word := binary.LittleEndian.Uint64(next[at:])
+		if at+minCopyBytes <= len(old) && word == binary.LittleEndian.Uint64(old[at:]) ||
+			at+shift >= 0 && word == binary.LittleEndian.Uint64(old[at+shift:]) {
+			break
+		}
+	}
+	return at
+}
+
 // runLength returns how many bytes at the start of b equal those of old from offset.
 func runLength(old []byte, offset int, b []byte) (n int) {
 	if offset < 0 || offset > len(old) {
 		return 0
 	}
 	a := old[offset:]
+	const stride = 128
+	for end := min(len(a), len(b)) - stride; n <= end && bytes.Equal(a[n:n+stride], b[n:n+stride]); {
+		n += stride
+	}
 	for end := min(len(a), len(b)) - 8; n <= end; n += 8 {
 		if diff := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); diff != 0 {
 			return n + bits.TrailingZeros64(diff)/8
