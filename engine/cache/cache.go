@@ -9,6 +9,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
+	"runtime"
 	"sync"
 
 	"github.com/zeebo/xxh3"
@@ -34,7 +36,7 @@ type Row struct {
 // set-associative, and forgets a bucket's oldest entry when the bucket is full.
 type Cache struct {
 	memory []byte
-	shards [shardCount]shard
+	shards []shard // a power of two of them
 }
 
 type shard struct {
@@ -46,7 +48,6 @@ type shard struct {
 }
 
 const (
-	shardCount  = 64
 	headerBytes = 8
 	slotBytes   = 8
 	bucketBytes = 8 * slotBytes
@@ -58,14 +59,23 @@ const (
 	maxEntryBytes = 48 << 10
 )
 
+// shardsFor keeps it rare that two cores want one shard, as far as the shards
+// stay large enough for the largest entries.
+func shardsFor(size, cores int) int {
+	const least, most, perCore, leastBytes = 64, 4096, 32, 512 << 10
+	wanted := max(min(perCore*cores, size/leastBytes, most), least)
+	return 1 << (bits.Len(uint(wanted)) - 1)
+}
+
 // New returns a cache that will come to occupy the given number of bytes.
 func New(size int) (*Cache, error) {
+	shardCount := shardsFor(size, runtime.GOMAXPROCS(0))
 	shardBytes := max(size/shardCount, 16<<10) &^ (bucketBytes - 1)
 	memory, err := reserve(shardBytes * shardCount)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cache{memory: memory}
+	c := &Cache{memory: memory, shards: make([]shard, shardCount)}
 	indexBytes := shardBytes / indexShare &^ (bucketBytes - 1)
 	for i := range c.shards {
 		s, own := &c.shards[i], memory[i*shardBytes:][:shardBytes]
@@ -148,7 +158,7 @@ func (c *Cache) Stats() Stats {
 
 func (c *Cache) lock(key []byte) (*shard, uint64) {
 	hash := xxh3.Hash(key)
-	s := &c.shards[hash>>32%shardCount]
+	s := &c.shards[int(hash>>32)&(len(c.shards)-1)]
 	s.mu.Lock()
 	return s, hash
 }

@@ -70,3 +70,13 @@ func TestRowThatIsReadOutlivesThoseThatAreNot(t *testing.T) {
 		t.Error("nothing was evicted")
 	}
 }
+
+func TestShardsFollowTheCoresAsFarAsTheSizeAllows(t *testing.T) {
+	for _, c := range []struct{ size, cores, want int }{
+		{0, 64, 64}, {8 << 30, 2, 64}, {8 << 30, 32, 1024}, {200 << 20, 32, 256}, {64 << 30, 512, 4096},
+	} {
+		if got := shardsFor(c.size, c.cores); got != c.want {
+			t.Errorf("%d bytes on %d cores have %d shards, want %d", c.size, c.cores, got, c.want)
+		}
+	}
+}
