@@ -80,8 +80,12 @@ func (b *buffer) sort(slots []slot) {
 func (b *buffer) setHints(slots []slot) (differ bool) {
 	shared := b.key(slots[0])
 	for _, at := range slots {
-		for key := b.key(at); !bytes.HasPrefix(key, shared); {
-			shared = shared[:len(shared)-1]
+		if key := b.key(at); !bytes.HasPrefix(key, shared) {
+			n := 0
+			for n < len(key) && key[n] == shared[n] {
+				n++
+			}
+			shared = shared[:n]
 		}
 	}
 	for i, at := range slots {
