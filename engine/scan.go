@@ -78,55 +78,52 @@ const (
 // segment, to one cluster, and the draws are weighted by their clusters' sizes.
 func (t *Txn) RandomKey(db int) []byte {
 	var chosen []byte
-	var total float64
+	var chosenSize, total float64
 	for range sampleDraws {
-		lower, upper := encoding.Position(0), encoding.PositionEnd
-		run, size := t.sample(db, lower, upper)
-		if len(run) == 0 {
-			return chosen
+		name, size := t.sample(db, 0, encoding.PositionEnd)
+		if size < sampleRun {
+			return name // it is one of all the keys
 		}
-		if len(run) < sampleRun {
-			return run[rand.IntN(len(run))] // that is every key
+		lower, upper := t.store.seed.PrefixRange(name, 1)
+		if from, to := t.store.seed.PrefixRange(chosen, 1); chosen != nil && from == lower && to == upper {
+			total += chosenSize // another key of that cluster would be no more random
+			continue
 		}
-		name := run[rand.IntN(len(run))]
-		for segments := 1; segments <= encoding.MaxSegments; segments++ {
-			from, to := t.store.seed.PrefixRange(name, segments)
-			if to-from == upper-lower {
-				break
-			}
-			lower, upper = from, to
-			if narrowed, n := t.sample(db, lower, upper); len(narrowed) > 0 {
-				name = narrowed[rand.IntN(len(narrowed))]
-				if segments == 1 {
+		size = min(size, sampleRun*sampleRun) // outside a cluster, a run says little
+		for segments, width := 1, encoding.PositionEnd; upper-lower < width; segments++ {
+			if narrowed, n := t.sample(db, lower, upper); n > 0 {
+				if name = narrowed; segments == 1 {
 					size = n
 				}
 			}
-		}
-		if upper-lower == encoding.PositionEnd {
-			size = min(size, sampleRun*sampleRun) // no cluster: its run says little
+			width = upper - lower
+			lower, upper = t.store.seed.PrefixRange(name, min(segments+1, encoding.MaxSegments))
 		}
 		if total += size; rand.Float64()*total <= size {
-			chosen = name
+			chosen, chosenSize = name, size
 		}
 	}
 	return chosen
 }
 
-// sample returns a run of live keys from a random place in a range, wrapping at
-// its end, and from their spacing an estimate of how many the range holds.
-func (t *Txn) sample(db int, lower, upper encoding.Position) (run [][]byte, estimate float64) {
+// sample returns one of a run of live keys from a random place in a range, which
+// wraps at its end, and from their spacing an estimate of how many the range holds.
+func (t *Txn) sample(db int, lower, upper encoding.Position) (name []byte, estimate float64) {
 	width := upper - lower
-	start := lower + rand.N(width)
+	start, run := lower+rand.N(width), 0
 	for _, part := range [][2]encoding.Position{{start, upper}, {lower, start}} {
 		for key := range t.keysBetween(db, part[0], part[1]) {
 			if key.Type() == encoding.None {
 				continue
 			}
-			if run = append(run, bytes.Clone(key.Name)); len(run) == sampleRun {
+			if run++; rand.IntN(run) == 0 {
+				name = bytes.Clone(key.Name)
+			}
+			if run == sampleRun {
 				covered := (key.Position+width-start)%width + 1
-				return run, sampleRun * float64(width) / float64(covered)
+				return name, sampleRun * float64(width) / float64(covered)
 			}
 		}
 	}
-	return run, float64(len(run))
+	return name, float64(run)
 }
