@@ -6,6 +6,7 @@ import (
 
 	"cairn/encoding"
 	"cairn/encoding/glob"
+	"cairn/server/resp"
 )
 
 func init() {
@@ -26,9 +27,13 @@ type scanPage struct {
 	typeName []byte
 	noValues bool
 
-	items [][]byte
-	bytes int
+	// The items wait here, because the reply begins with the cursor that follows them.
+	items   resp.Writer
+	itemLen int
 }
+
+// A page starts with room for COUNT usual items, as far as a transaction has pooled memory for.
+const usualItemBytes, usualPageBytes = 64, 64 << 10
 
 // scanCursor parses a cursor. One beyond the last position ends the scan.
 func scanCursor(arg []byte) (encoding.Position, error) {
@@ -70,20 +75,22 @@ func (p *scanPage) matches(name []byte) bool { return p.pattern == nil || glob.M
 
 // add puts a copy of item on the page.
 func (p *scanPage) add(c *Call, item []byte) {
-	p.items = append(p.items, c.Txn.Clone(item))
-	p.bytes += len(item) + 32
+	if p.itemLen++; p.itemLen == 1 {
+		p.items.Swap(c.Txn.Alloc(int(min(p.count, usualPageBytes/usualItemBytes)) * usualItemBytes))
+	}
+	p.items.Bulk(item)
 }
 
 // full reports whether the page should end, after so many items were looked at.
-func (p *scanPage) full(visited int64) bool { return visited >= p.count || p.bytes >= maxPageBytes }
+func (p *scanPage) full(visited int64) bool {
+	return visited >= p.count || p.items.Len() >= maxPageBytes
+}
 
 func (p *scanPage) reply(c *Call, next encoding.Position) {
 	c.Reply.Array(2)
 	c.Reply.BulkUint(uint64(next))
-	c.Reply.Array(len(p.items))
-	for _, item := range p.items {
-		c.Reply.Bulk(item)
-	}
+	c.Reply.Array(p.itemLen)
+	c.Reply.Raw(p.items.Bytes())
 }
 
 func scan(c *Call) error {
