@@ -22,8 +22,10 @@ type Spec struct {
 	Keys       []KeySpec
 	// FindKeys replaces Keys where positions depend on parsing the options.
 	FindKeys func(args [][]byte) []KeyRef
-	Summary  string
-	Run      Handler
+	// AsksToBlock is for a Blocking command that waits only if an option says so.
+	AsksToBlock func(args [][]byte) bool
+	Summary     string
+	Run         Handler
 
 	// The rest is filled in by Table.Add.
 	Group       string
@@ -84,6 +86,11 @@ func (f Flags) Names() []string { return bitNames(uint32(f), flagNames) }
 
 // Is reports whether the command has any of the flags.
 func (s *Spec) Is(flags Flags) bool { return s.Flags&flags != 0 }
+
+// MayBlock reports whether a call with these arguments could make its client wait.
+func (s *Spec) MayBlock(args [][]byte) bool {
+	return s.Is(Blocking) && (s.AsksToBlock == nil || s.AsksToBlock(args))
+}
 
 // Accepts reports whether a request of argc words has the command's arity.
 func (s *Spec) Accepts(argc int) bool { return argc == s.Arity || s.Arity < 0 && argc >= -s.Arity }

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"cairn/encoding"
 	"cairn/engine"
@@ -15,8 +16,8 @@ func init() {
 		return []KeySpec{{Flags: RO | Access, Keyword: "STREAMS", Index: from, Last: -1, Step: 1, Limit: 2}}
 	}
 	register("stream", []Spec{
-		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: afterStreams(1), FindKeys: findStreamKeys, Run: xread, Summary: "Returns the entries after given IDs in several streams, and may wait for some."},
-		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: afterStreams(4), FindKeys: findStreamKeys, Run: xreadgroup, Summary: "Delivers new or pending entries to a consumer of a group, and may wait for some."},
+		{Name: "xread", Arity: -4, Flags: ReadOnly | Blocking, Keys: afterStreams(1), FindKeys: findStreamKeys, AsksToBlock: namesBlock, Run: xread, Summary: "Returns the entries after given IDs in several streams, and may wait for some."},
+		{Name: "xreadgroup", Arity: -7, Flags: Write | Blocking, Keys: afterStreams(4), FindKeys: findStreamKeys, AsksToBlock: namesBlock, Run: xreadgroup, Summary: "Delivers new or pending entries to a consumer of a group, and may wait for some."},
 	})
 }
 
@@ -38,6 +39,11 @@ func findStreamKeys(args [][]byte) (refs []KeyRef) {
 		refs = append(refs, KeyRef{at + 1 + i, RO | Access})
 	}
 	return refs
+}
+
+// namesBlock also takes a key, group or consumer called BLOCK for the option, which is harmless.
+func namesBlock(args [][]byte) bool {
+	return slices.ContainsFunc(args, func(arg []byte) bool { return Is(arg, "block") })
 }
 
 // streamRead is a call of XREAD or XREADGROUP.
