@@ -8,10 +8,11 @@ import (
 	"cairn/encoding"
 	"cairn/engine"
 	"cairn/engine/members"
+	"cairn/engine/tree"
 )
 
 func init() {
-	engine.Register(encoding.Hash, engine.Kind{Encoding: encodingName, Check: check, Expire: expire})
+	engine.Register(encoding.Hash, engine.Kind{Encoding: encodingName, Check: check, RowBytes: rowBytes, Expire: expire})
 }
 
 // Field is a field's name, deadline and size, or the lack of a field. It is
@@ -47,6 +48,12 @@ const (
 
 func encodingName(v *engine.Value) string {
 	return [...]string{"listpack", "listpackex", "hashtable"}[v.Body()[0]]
+}
+
+func rowBytes(v *engine.Value) int {
+	const deadlineBytes = 24 // in the cell, and with a short name in the schedule
+	h := Of(v)
+	return h.fields.RowBytes() + deadlineBytes*tree.Len(h.schedule.header)
 }
 
 // Open returns the hash at a key, which is empty if the key does not exist.

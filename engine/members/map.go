@@ -82,6 +82,14 @@ func (m *Map) Len() int { return m.count }
 // Packed reports whether the whole map is in its state.
 func (m *Map) Packed() bool { return !m.inRows }
 
+// RowBytes estimates the size of the map's rows.
+func (m *Map) RowBytes() int {
+	if !m.inRows {
+		return 0
+	}
+	return TableBytes(m.count, m.bytes+m.count) // a cell begins with a byte or so
+}
+
 // Find returns the entry for name, which is not Found if there is none.
 func (m *Map) Find(name []byte) Entry {
 	if !m.inRows {

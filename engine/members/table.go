@@ -52,6 +52,9 @@ func (t *Table) AppendState(dst []byte) []byte {
 
 const nameOffset = 1 + encoding.PositionBytes
 
+// TableBytes returns the size of a table of count rows, with so many bytes of names and values.
+func TableBytes(count, bytes int) int { return count*(encoding.IDPrefixBytes+nameOffset) + bytes }
+
 // Get returns the value stored under name.
 func (t *Table) Get(name []byte) ([]byte, bool) {
 	if len(name) > engine.MaxNameBytes {

@@ -13,7 +13,9 @@ import (
 	"cairn/engine/members"
 )
 
-func init() { engine.Register(encoding.Set, engine.Kind{Encoding: encodingName, Check: check}) }
+func init() {
+	engine.Register(encoding.Set, engine.Kind{Encoding: encodingName, Check: check, RowBytes: rowBytes})
+}
 
 // Set is an open set. Its changes take effect with Save. The body is
 //
@@ -43,6 +45,11 @@ const intsetBytes = 512 * number.MaxIntLen
 
 func encodingName(v *engine.Value) string {
 	return [...]string{"intset", "listpack", "hashtable"}[v.Body()[0]]
+}
+
+func rowBytes(v *engine.Value) int {
+	s := Of(v)
+	return s.members.RowBytes()
 }
 
 func check(v *engine.Value) error {

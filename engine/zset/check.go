@@ -7,10 +7,11 @@ import (
 
 	"cairn/encoding"
 	"cairn/engine"
+	"cairn/engine/members"
 )
 
 func init() {
-	engine.Register(encoding.ZSet, engine.Kind{Encoding: encodingName, Check: check})
+	engine.Register(encoding.ZSet, engine.Kind{Encoding: encodingName, Check: check, RowBytes: rowBytes})
 }
 
 func encodingName(v *engine.Value) string {
@@ -18,6 +19,17 @@ func encodingName(v *engine.Value) string {
 		return "skiplist"
 	}
 	return "listpack"
+}
+
+func rowBytes(v *engine.Value) int {
+	const tagBytes = 2 // of an entry in the tree
+	s := Of(v)
+	defer s.Close()
+	if !s.large {
+		return 0
+	}
+	scoredNames := s.nameBytes + scoreBytes*s.Len()
+	return members.TableBytes(s.Len(), scoredNames) + scoredNames + tagBytes*s.Len()
 }
 
 // check audits the tree, that it agrees with the by-name rows, and that the
