@@ -122,6 +122,9 @@ func writeFile(disk vfs.FS, dir, name string, content io.Reader) error {
 	return syncDir(disk, dir)
 }
 
+// SyncDir makes the names in a directory outside the store durable.
+func SyncDir(dir string) error { return syncDir(vfs.Default, dir) }
+
 func syncDir(disk vfs.FS, dir string) error {
 	handle, err := disk.OpenDir(dir)
 	if err != nil {

@@ -46,16 +46,7 @@ func (e Export) ToFile(ctx context.Context, path string) (rdb.Version, error) {
 	if err != nil {
 		return 0, errors.Join(err, os.Remove(file.Name()))
 	}
-	return version, syncDir(filepath.Dir(path))
-}
-
-// syncDir makes the names in a directory durable.
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return version, engine.SyncDir(filepath.Dir(path))
 }
 
 func (e Export) write(ctx context.Context, file *os.File) (_ rdb.Version, err error) {
