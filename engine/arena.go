@@ -15,11 +15,13 @@ var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 type arena struct {
 	chunks []*[chunkBytes]byte
 	free   []byte
+	// first spares a chunk for each of thousands of clients that wait for the disk.
+	first [2 << 10]byte
 }
 
 // alloc returns an empty slice with room for n bytes.
 func (a *arena) alloc(n int) []byte {
-	if n > len(a.free) || a.free == nil {
+	if n > len(a.free) {
 		if n > chunkBytes || len(a.chunks) == maxArenaChunks {
 			return make([]byte, 0, n)
 		}
@@ -38,7 +40,7 @@ func (a *arena) reset() {
 	for _, chunk := range a.chunks {
 		chunks.Put(chunk)
 	}
-	a.chunks, a.free = emptied(a.chunks), nil
+	a.chunks, a.free = emptied(a.chunks), a.first[:]
 }
 
 // maxKept is the most elements that a pooled transaction keeps room for.
@@ -69,7 +71,7 @@ type slab[T any] struct {
 	used   int
 }
 
-const slabBlock = 32
+const slabBlock = 16
 
 func (s *slab[T]) new() *T {
 	if s.used == maxKept {

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,11 +22,20 @@ type probe struct {
 	last   *pebble.Iterator // where the last seek has left off
 
 	found, missed int64
+	crowded       bool // others keep the disk busy, so there is no call to prefetch
 	slow          bool // a read has waited for the disk
 }
 
-// timed notes whether the read that began at start was slow.
-func (p *probe) timed(start time.Time) { p.slow = p.slow || time.Since(start) > slowRead }
+// timed calls read, and notes whether it was slow.
+func (p *probe) timed(read func()) {
+	if p.crowded || p.slow {
+		read()
+		return
+	}
+	start := time.Now()
+	read()
+	p.slow = time.Since(start) > slowRead
+}
 
 // seek looks for a row, and leaves probe.last at it.
 func (t *Txn) seek(key []byte) (found bool) {
@@ -37,7 +47,7 @@ func (t *Txn) seek(key []byte) (found bool) {
 	if t.snapshot == nil && p.tables.Iterator == nil {
 		p.tables, err = s.tableReader()
 		t.check(err)
-		s.readers.busy.Add(1)
+		p.crowded = s.readers.busy.Load() > diskQueue/2
 	}
 	if p.last = p.tables.Iterator; t.snapshot != nil || !s.recent.inTables(key, p.tables.flushed) {
 		if p.whole == nil {
@@ -46,8 +56,7 @@ func (t *Txn) seek(key []byte) (found bool) {
 		}
 		p.last = p.whole
 	}
-	defer p.timed(time.Now())
-	if found = p.last.SeekPrefixGE(key); found {
+	if p.timed(func() { found = p.last.SeekPrefixGE(key) }); found {
 		p.found++
 	} else {
 		p.missed++
@@ -65,7 +74,6 @@ func (t *Txn) closeProbe() {
 		_ = p.whole.Close() // seek has reported any error already
 	}
 	if p.tables.Iterator != nil {
-		s.readers.busy.Add(-1)
 		s.readers.put(p.tables)
 	}
 	tally(&s.readers.found, p.found)
@@ -87,7 +95,8 @@ type tableReaders struct {
 	epoch atomic.Uint64 // readers of an earlier one are not reused
 	mu    sync.Mutex
 	idle  []tableReader
-	busy  atomic.Int64
+	busy  atomic.Int64 // changed under mu
+	freed sync.Cond
 
 	found, missed atomic.Int64
 	// The last level's filters are most of all filters. They are used if they
@@ -99,9 +108,17 @@ func (r *tableReaders) options() *pebble.IterOptions {
 	return &pebble.IterOptions{UseL6Filters: r.filtersFit.Load() || r.oftenMissed.Load()}
 }
 
+// maxReaders is more than keep a disk busy. Each takes tens of kilobytes.
+var maxReaders = int64(max(96, 8*runtime.NumCPU()))
+
+// tableReader waits for a reader. Those who have one wait for no lock, so it comes.
 func (s *Store) tableReader() (reader tableReader, err error) {
 	r := &s.readers
 	r.mu.Lock()
+	for r.busy.Load() >= maxReaders {
+		r.freed.Wait()
+	}
+	r.busy.Add(1)
 	if n := len(r.idle); n > 0 {
 		reader, r.idle = r.idle[n-1], r.idle[:n-1]
 	}
@@ -116,18 +133,23 @@ func (s *Store) tableReader() (reader tableReader, err error) {
 	reader = tableReader{flushed: s.recent.flushed.Load(), epoch: epoch}
 	options := r.options()
 	options.OnlyReadGuaranteedDurable = true
-	reader.Iterator, err = s.db.NewIter(options)
+	if reader.Iterator, err = s.db.NewIter(options); err != nil {
+		r.put(tableReader{})
+	}
 	return reader, err
 }
 
 func (r *tableReaders) put(reader tableReader) {
-	if reader.epoch != r.epoch.Load() || reader.Error() != nil {
+	if reader.Iterator != nil && (reader.epoch != r.epoch.Load() || reader.Error() != nil) {
 		_ = reader.Close() // any error has been reported
-		return
+		reader.Iterator = nil
 	}
 	r.mu.Lock()
-	r.idle = append(r.idle, reader)
+	if r.busy.Add(-1); reader.Iterator != nil {
+		r.idle = append(r.idle, reader)
+	}
 	r.mu.Unlock()
+	r.freed.Signal()
 }
 
 // retire ends the reuse of today's readers, which pin files and memtables.

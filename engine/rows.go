@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"iter"
-	"time"
 	"unsafe"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -131,8 +130,7 @@ func (t *Txn) cached(key []byte) (known cache.Row, hit bool) {
 // take returns, and caches, the outcome of a seek.
 func (t *Txn) take(key []byte, found bool) (value []byte, exists bool) {
 	if found {
-		defer t.probe.timed(time.Now())
-		value = t.arena.Clone(t.load(lazyValue{stored: t.probe.last}))
+		t.probe.timed(func() { value = t.arena.Clone(t.load(lazyValue{stored: t.probe.last})) })
 	}
 	if t.snapshot == nil {
 		// Nothing says how many patches it took, so its next write is whole.

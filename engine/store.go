@@ -136,7 +136,7 @@ func newStore(options Options) *Store {
 		compactions: newCompactionGate(),
 		garbage:     ttlindex.NewFloor(encoding.PrefixGarbage),
 	}
-	s.sweeper.store = s
+	s.sweeper.store, s.readers.freed.L = s, &s.readers.mu
 	s.SetLimits(DefaultLimits())
 	return s
 }
