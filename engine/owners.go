@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"cairn/encoding"
+	"cairn/engine/cache"
 )
 
 // owner tracks one ID through a transaction. Type logic never frees rows: at
@@ -58,6 +59,9 @@ func (t *Txn) spill() {
 	batch := t.store.db.NewBatch()
 	defer closeBatch(batch)
 	o := &t.overlay
+	if o.spilled == nil {
+		o.spilled = cache.NewHeapFilter(int(t.store.spillBytes() / 2))
+	}
 	var spilled []*row
 	o.rows = slices.DeleteFunc(o.rows, func(r *row) bool {
 		if !r.owner.isFresh() {
@@ -80,6 +84,7 @@ func (t *Txn) spill() {
 	t.check(batch.Commit(pebble.NoSync))
 	t.check(t.store.recent.noteAny(t.store.db))
 	for _, r := range spilled {
+		o.spilled.Add(r.key)
 		t.store.presence.add(r)
 	}
 }

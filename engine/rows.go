@@ -36,6 +36,9 @@ type overlay struct {
 	// brought up to date only when one does.
 	ordered *btree.BTreeG[*row]
 	sorted  int
+	// spilled knows of most rows that were never spilled. Without it, each new
+	// member of a value that is being built would cost a search.
+	spilled *cache.Filter
 }
 
 func (o *overlay) reset() {
@@ -97,7 +100,7 @@ func (t *Txn) read(key []byte, own *owner) ([]byte, bool) {
 	if !own.isFresh() {
 		return t.readStored(key)
 	}
-	if !own.spilled || t.store.presence.lacks(key) {
+	if !own.spilled || !t.overlay.spilled.MayHold(key) || t.store.presence.lacks(key) {
 		return nil, false
 	}
 	value, err := get(t.store.db, key)

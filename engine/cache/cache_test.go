@@ -80,3 +80,22 @@ func TestShardsFollowTheCoresAsFarAsTheSizeAllows(t *testing.T) {
 		}
 	}
 }
+
+func TestFilterHoldsWhatWasAddedAndLittleElse(t *testing.T) {
+	const keys = 10_000
+	f, passed := NewHeapFilter(4*keys), 0
+	for i := range keys {
+		f.Add(fmt.Append(nil, i))
+	}
+	for i := range keys {
+		if !f.MayHold(fmt.Append(nil, i)) {
+			t.Fatalf("%d was added, and is not held", i)
+		}
+		if f.MayHold(fmt.Append(nil, keys+i)) {
+			passed++
+		}
+	}
+	if passed > keys/100 {
+		t.Errorf("%d of %d absent keys pass", passed, keys)
+	}
+}

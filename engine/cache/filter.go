@@ -8,14 +8,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Filter is a Bloom filter outside the Go heap. A key's bits lie in one word,
+// Filter is a Bloom filter of a fixed size. A key's bits lie in one word,
 // so that it costs one miss in the processor's cache and needs no lock.
 type Filter struct {
 	memory []byte
 	words  []atomic.Uint64
 }
 
-// NewFilter returns an empty filter of about the given number of bytes.
+// NewFilter returns an empty filter of about the given number of bytes, outside
+// the Go heap.
 func NewFilter(size int) (*Filter, error) {
 	memory, err := reserve(size)
 	if err != nil {
@@ -23,6 +24,9 @@ func NewFilter(size int) (*Filter, error) {
 	}
 	return &Filter{memory, unsafe.Slice((*atomic.Uint64)(unsafe.Pointer(&memory[0])), size/8)}, nil
 }
+
+// NewHeapFilter is NewFilter for a small filter, which is not to be closed.
+func NewHeapFilter(size int) *Filter { return &Filter{words: make([]atomic.Uint64, size/8)} }
 
 // Close returns the memory to the system. The filter must not be used again.
 func (f *Filter) Close() error { return unix.Munmap(f.memory) }
@@ -32,7 +36,7 @@ func (f *Filter) Close() error { return unix.Munmap(f.memory) }
 func (f *Filter) Capacity() int { return len(f.words) * 16 }
 
 // Clear forgets every key.
-func (f *Filter) Clear() { clear(f.memory) }
+func (f *Filter) Clear() { clear(f.words) }
 
 // Add remembers key.
 func (f *Filter) Add(key []byte) {

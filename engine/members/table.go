@@ -32,7 +32,6 @@ type Table struct {
 	removed int               // rows deleted since the rows were last written afresh
 	floor   encoding.Position // no row lies below it
 	sagging bool              // it is time to raise floor
-	filter  *filter           // while a value that belongs to no key is built from nothing
 }
 
 // MaxTableStateBytes is the most that [Table.AppendState] may add.
@@ -60,11 +59,7 @@ func (t *Table) Get(name []byte) ([]byte, bool) {
 	if len(name) > engine.MaxNameBytes {
 		return nil, false
 	}
-	key := t.rowKey(name)
-	if t.filter.excludes(positionOf(key)) {
-		return nil, false
-	}
-	return t.Value.Row(key)
+	return t.Value.Row(t.rowKey(name))
 }
 
 // Put stores value under name. A name over [engine.MaxNameBytes] aborts the
@@ -75,12 +70,6 @@ func (t *Table) Put(name, value []byte) {
 	}
 	key := t.rowKey(name)
 	t.floor = min(t.floor, positionOf(key))
-	if t.Value.Key() == nil && !t.Value.HasRows() {
-		t.filter = new(filter)
-	}
-	if t.filter != nil {
-		t.filter.add(positionOf(key))
-	}
 	t.Value.PutRow(key, value)
 }
 
