@@ -28,7 +28,8 @@ func (s *Store) windowsBytes() int64 { return s.budget.HeapBytes / 3 }
 func (s *Store) blobDepth() int {
 	const referenceBytes, least, most = 64, 32, 1024
 	// Overwrites shrink the files but never merge them, so they would pile up.
-	byData := s.pressure.blobValueBytes.Load() * 3 / 2 / s.budget.MemtableBytes
+	// A store that only grows stays within this.
+	byData := least + s.pressure.blobValueBytes.Load()*5/4/s.budget.MemtableBytes
 	// Pebble keeps the references in memory.
 	byReferences := s.budget.HeapBytes / 8 / referenceBytes / (s.pressure.tables.Load() + 1)
 	// Gathering begins past the limit, and needs a few windows on each file.
