@@ -99,6 +99,7 @@ type tableReaders struct {
 	freed sync.Cond
 
 	found, missed atomic.Int64
+	searched      atomic.Bool // since the filters were weighed
 	// The last level's filters are most of all filters. They are used if they
 	// fit in the block cache, or if enough searches miss to earn them room there.
 	filtersFit, oftenMissed atomic.Bool
@@ -168,6 +169,7 @@ func (r *tableReaders) retire() {
 func (s *Store) renewReaders(context.Context) error {
 	r := &s.readers
 	if found, missed := r.found.Swap(0), r.missed.Swap(0); found+missed > 0 {
+		r.searched.Store(true)
 		r.oftenMissed.Store(missed > found/4)
 		s.presence.fruitless.Add(missed)
 	}
@@ -176,6 +178,9 @@ func (s *Store) renewReaders(context.Context) error {
 }
 
 func (s *Store) weighFilters(context.Context) error {
+	if !s.readers.searched.Swap(false) {
+		return nil
+	}
 	levels, err := s.db.SSTables()
 	var rows uint64
 	for _, tables := range levels {
