@@ -12,8 +12,11 @@ import (
 	"time"
 
 	"github.com/anishathalye/porcupine"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"golang.org/x/sync/errgroup"
 
+	"cairn/engine"
+	"cairn/tests/internal/embedded"
 	"cairn/tests/internal/servers"
 	"cairn/tests/internal/wire"
 )
@@ -29,22 +32,28 @@ func start(t *testing.T) *servers.Server {
 
 // state is the model's database: a few strings, empty when absent, and a queue of words.
 type state struct {
-	strings [4]string
+	strings [4]entry
 	queue   string
 }
 
+type entry struct {
+	text     string
+	expiring bool // at the next step of the clock
+}
+
 // operation is commands that are sent together and must take effect at one instant.
+// One without commands is a step of the clock.
 type operation struct {
 	commands [][]string
 	// apply returns the notation of the last command's reply.
 	apply func(*state) string
 }
 
-func bulk(text string) string {
-	if text == "" {
+func bulk(e entry) string {
+	if e.text == "" {
 		return "nil"
 	}
-	return wire.Quote(text)
+	return wire.Quote(e.text)
 }
 
 // swapScript declares neither of its keys, so the server learns of them only as it runs.
@@ -54,7 +63,7 @@ const swapScript = `
 	return a`
 
 // randomOperation returns an operation that writes nothing but value.
-func randomOperation(random *rand.Rand, value string) operation {
+func randomOperation(random *rand.Rand, value string, expiry bool) operation {
 	order := random.Perm(len(state{}.strings))
 	i, j := order[0], order[1]
 	a, b := strconv.Itoa(i), strconv.Itoa(j)
@@ -63,22 +72,19 @@ func randomOperation(random *rand.Rand, value string) operation {
 		{one("GET", a), func(s *state) string { return bulk(s.strings[i]) }},
 		{one("MGET", a, b), func(s *state) string { return "[" + bulk(s.strings[i]) + " " + bulk(s.strings[j]) + "]" }},
 		{one("MSET", a, value, b, value), func(s *state) string {
-			s.strings[i], s.strings[j] = value, value
+			s.strings[i], s.strings[j] = entry{text: value}, entry{text: value}
 			return "+OK"
 		}},
 		{one("GETSET", a, value), func(s *state) (reply string) {
-			reply, s.strings[i] = bulk(s.strings[i]), value
+			reply, s.strings[i] = bulk(s.strings[i]), entry{text: value}
 			return reply
 		}},
 		{one("RENAME", a, b), func(s *state) string {
-			if s.strings[i] == "" {
+			if s.strings[i].text == "" {
 				return `-"ERR no such key"`
 			}
-			s.strings[i], s.strings[j] = "", s.strings[i]
+			s.strings[i], s.strings[j] = entry{}, s.strings[i]
 			return "+OK"
-		}},
-		{one("DBSIZE"), func(s *state) string {
-			return strconv.Itoa(len(slices.DeleteFunc(append(slices.Clone(s.strings[:]), s.queue), func(v string) bool { return v == "" })))
 		}},
 		{one("FLUSHDB"), func(s *state) string {
 			*s = state{}
@@ -86,14 +92,14 @@ func randomOperation(random *rand.Rand, value string) operation {
 		}},
 		{one("EVAL", swapScript, "0", a, b), func(s *state) string {
 			reply := bulk(s.strings[i])
-			if s.strings[i] != "" && s.strings[j] != "" {
-				s.strings[i], s.strings[j] = s.strings[j], s.strings[i]
+			if s.strings[i].text != "" && s.strings[j].text != "" {
+				s.strings[i], s.strings[j] = entry{text: s.strings[j].text}, entry{text: s.strings[i].text}
 			}
 			return reply
 		}},
 		{[][]string{{"MULTI"}, {"GETDEL", a}, {"RPUSH", "queue", value}, {"EXEC"}}, func(s *state) string {
 			old := s.strings[i]
-			s.strings[i], s.queue = "", s.queue+value+" "
+			s.strings[i], s.queue = entry{}, s.queue+value+" "
 			return fmt.Sprintf("[%s %d]", bulk(old), strings.Count(s.queue, " "))
 		}},
 		{one("BLPOP", "queue", "0.002"), func(s *state) string {
@@ -104,6 +110,33 @@ func randomOperation(random *rand.Rand, value string) operation {
 			head, s.queue, _ = strings.Cut(s.queue, " ")
 			return fmt.Sprintf(`["queue" %q]`, head)
 		}},
+	}
+	if expiry {
+		operations = append(operations,
+			operation{one("MSETEX", "2", a, value, b, value, "PX", "1"), func(s *state) string {
+				s.strings[i], s.strings[j] = entry{value, true}, entry{value, true}
+				return "1"
+			}},
+			operation{one("GETEX", a, "PX", "1"), func(s *state) string {
+				s.strings[i].expiring = s.strings[i].text != ""
+				return bulk(s.strings[i])
+			}},
+			operation{one("GETEX", a, "PERSIST"), func(s *state) string {
+				s.strings[i].expiring = false
+				return bulk(s.strings[i])
+			}},
+			operation{nil, func(s *state) string {
+				for n, e := range s.strings {
+					if e.expiring {
+						s.strings[n] = entry{}
+					}
+				}
+				return ""
+			}})
+	} else { // DBSIZE counts an expired key until it is removed
+		operations = append(operations, operation{one("DBSIZE"), func(s *state) string {
+			return strconv.Itoa(min(len(s.queue), 1) + len(slices.DeleteFunc(slices.Clone(s.strings[:]), func(e entry) bool { return e.text == "" })))
+		}})
 	}
 	return operations[random.IntN(len(operations))]
 }
@@ -118,11 +151,36 @@ var model = porcupine.Model{
 }
 
 func TestHistoriesAreLinearizable(t *testing.T) {
+	checkHistories(t, servers.Cairn(t).Run(t).Connect, nil)
+}
+
+func TestHistoriesWithExpiryAreLinearizable(t *testing.T) {
+	clock := new(embedded.Clock)
+	clock.Advance(-20 * 365 * 24 * time.Hour) // BLPOP waits until the real time has passed its deadline
+	server := embedded.MustStart(t, engine.Options{FS: vfs.NewMem(), Clock: clock.Now})
+	defer server.Finish(t)
+	checkHistories(t, server.Connect, clock)
+}
+
+// perform returns what apply should.
+func (op operation) perform(conn servers.Client, clock *embedded.Clock) (string, error) {
+	if op.commands == nil {
+		clock.Advance(time.Second)
+		return "", nil
+	}
+	replies, err := conn.Pipeline(op.commands...)
+	if err != nil {
+		return "", err
+	}
+	return replies[len(replies)-1].String(), nil
+}
+
+// checkHistories gives keys deadlines if it has the server's clock.
+func checkHistories(t *testing.T, connect func(testing.TB) servers.Client, clock *embedded.Clock) {
 	const clients, operationsEach = 5, 100
-	server := servers.Cairn(t).Run(t)
 	var conns []servers.Client
 	for range clients {
-		conns = append(conns, server.Connect(t))
+		conns = append(conns, connect(t))
 	}
 	for seed := range uint64(*histories) {
 		conns[0].Call("FLUSHALL")
@@ -132,13 +190,13 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 			group.Go(func() error {
 				random := rand.New(rand.NewPCG(seed, uint64(client)))
 				for n := client * operationsEach; n < (client+1)*operationsEach; n++ {
-					op, called := randomOperation(random, fmt.Sprint("v", n)), time.Since(epoch)
-					replies, err := conn.Pipeline(op.commands...)
+					op, called := randomOperation(random, fmt.Sprint("v", n), clock != nil), time.Since(epoch)
+					reply, err := op.perform(conn, clock)
 					if err != nil {
 						return err
 					}
 					history[n] = porcupine.Operation{
-						ClientId: client, Input: op, Output: replies[len(replies)-1].String(),
+						ClientId: client, Input: op, Output: reply,
 						Call: int64(called), Return: int64(time.Since(epoch)),
 					}
 				}
