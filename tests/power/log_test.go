@@ -12,6 +12,7 @@ import (
 
 	"cairn/engine"
 	"cairn/tests/internal/embedded"
+	"cairn/tests/internal/servers"
 	"cairn/tests/internal/wire"
 )
 
@@ -64,6 +65,20 @@ func TestRelaxedLogMayHaveAHole(t *testing.T) {
 			}
 		}
 	})
+}
+
+// An empty store is a prefix too, so the other tests would pass if everysec never synced.
+func TestEverysecSyncsTheLastWriteUnasked(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	s := embedded.MustStart(t, engine.Options{FS: disk, Durability: engine.SyncEverySecond, Idle: true})
+	defer s.Finish(t)
+	c := s.Connect(t)
+	for i := range 2 {
+		c.Call(numberedWrite(i)...)
+		servers.Eventually(t, "the write outlasts a power cut", func() bool {
+			return restart(disk.CrashClone(vfs.CrashCloneCfg{}), holdsPrefix(int64(i+1))) == nil
+		})
+	}
 }
 
 // Besides Pebble, two things write to logs: zeros go ahead of one that is synced
