@@ -115,7 +115,7 @@ func TestDamagedLogAfterACrashIsRefused(t *testing.T) {
 		// The last round of writes put at least 100 KB in it.
 		at := random.IntN(64 << 10)
 		logs[len(logs)-1][at] ^= 1 << random.IntN(8)
-		t.Run(fmt.Sprint("byte ", at), func(t *testing.T) { d.survive(t, disk) })
+		t.Run(fmt.Sprint("byte ", at), func(t *testing.T) { expectRefusal(t, disk) })
 	}
 }
 
@@ -125,14 +125,35 @@ func TestLostFileIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var newestManifest string
+	for _, name := range names {
+		if strings.HasPrefix(name, "MANIFEST-") {
+			newestManifest = max(newestManifest, name)
+		}
+	}
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			disk := synced(d.closed)
 			if err := disk.RemoveAll(path.Join(embedded.Dir, name)); err != nil {
 				t.Fatal(err)
 			}
-			d.survive(t, disk)
+			if slices.Contains([]string{".sst", ".blob"}, path.Ext(name)) || name == newestManifest {
+				expectRefusal(t, disk)
+			} else {
+				d.survive(t, disk)
+			}
 		})
+	}
+}
+
+// expectRefusal requires that neither the audit nor a server takes the disk.
+func expectRefusal(t *testing.T, disk *vfs.MemFS) {
+	t.Helper()
+	if check(t, disk) == nil {
+		t.Error("the audit found nothing")
+	}
+	if s, err := embedded.Start(engine.Options{FS: disk, Idle: true}); err == nil {
+		t.Errorf("the server started, and stopped with the error %v", s.Stop())
 	}
 }
 

@@ -43,6 +43,35 @@ func TestFailedReadIsAnErrorAndIsNotRemembered(t *testing.T) {
 	}
 }
 
+// A compaction that took a failed read for the end of a file would drop the rest for good.
+func TestFailedReadDuringCompactionLosesNothing(t *testing.T) {
+	d := newSample(t)
+	for nth := int64(1); ; nth += 1 + nth/8 {
+		var left atomic.Int64
+		disk := synced(d.crashed)
+		s := embedded.MustStart(t, engine.Options{Idle: true, FS: errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			if op.Kind == errorfs.OpFileReadAt && left.Add(-1) == 0 {
+				return syscall.EIO
+			}
+			return nil
+		}))})
+		left.Store(nth)
+		err := s.Store.Compact(t.Context())
+		reached := left.Swap(0) <= 0
+		if err != nil && !strings.Contains(err.Error(), syscall.EIO.Error()) || !reached && nth == 1 {
+			t.Errorf("read %d was reached: %v, and the compaction ended with: %v", nth, reached, err)
+		}
+		s.Finish(t)
+		s = embedded.MustStart(t, engine.Options{Idle: true, FS: disk})
+		if failed := d.read(t, s); failed > 0 {
+			t.Errorf("after read %d failed, %d commands do", nth, failed)
+		}
+		if s.Finish(t); !reached {
+			return
+		}
+	}
+}
+
 // A failure at any read of a start must not pass for an empty store or a short log.
 func TestFailedReadDuringRecovery(t *testing.T) {
 	d := newSample(t)
@@ -102,11 +131,14 @@ func TestFailedWriteIsNeverAcknowledged(t *testing.T) {
 		"blob fsync":      {"*.blob", fsync, syscall.EIO, true},
 		"blob full":       {"*.blob", write, syscall.ENOSPC, false},
 	} {
-		t.Run(name, fault.run)
+		t.Run(name, func(t *testing.T) { fault.run(t, engine.SyncAlways) })
+		if fault.files == "*.log" { // whose fsync then has another way
+			t.Run(name+" under everysec", func(t *testing.T) { fault.run(t, engine.SyncEverySecond) })
+		}
 	}
 }
 
-func (f writeFault) run(t *testing.T) {
+func (f writeFault) run(t *testing.T, durability engine.Durability) {
 	var left atomic.Int64
 	disk, stopped := vfs.NewCrashableMem(), make(chan error, 1)
 	var stop sync.Once
@@ -117,6 +149,7 @@ func (f writeFault) run(t *testing.T) {
 			}
 			return nil
 		})),
+		Durability: durability,
 		Fatal: func(err error) {
 			stop.Do(func() { stopped <- err })
 			select {} // as good as an exit
@@ -141,8 +174,11 @@ func (f writeFault) run(t *testing.T) {
 		defer s.Finish(t)
 	}
 
-	least := acknowledged.Load()
-	s = embedded.MustStart(t, engine.Options{FS: synced(disk)})
+	least, kept := acknowledged.Load(), vfs.CrashCloneCfg{}
+	if durability != engine.SyncAlways {
+		kept = vfs.CrashCloneCfg{UnsyncedDataPercent: 100, RNG: newRandom()} // as after an exit
+	}
+	s = embedded.MustStart(t, engine.Options{FS: disk.CrashClone(kept)})
 	c = s.Connect(t)
 	count := c.Call("GET", "count").Int()
 	if count < least {
