@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -25,46 +27,57 @@ type syncer struct {
 
 	mu            sync.Mutex
 	running, next *syncRound
-	wanted        chan struct{}
-	stopped       chan struct{}
+	median        time.Duration // of the latest rounds
 }
 
-// syncRound is one sync. A failed one ends the process inside Pebble, because
-// an fsync must never be retried, so a round has no error to report.
+// syncRound is one sync, which the first caller to need it performs. A failed one
+// ends the process inside Pebble, because an fsync must never be retried, so a
+// round has no error to report.
 type syncRound struct {
 	covers Ticket
+	began  time.Time
 	done   chan struct{}
 }
 
-func startSyncer(db *pebble.DB, stats *Stats) *syncer {
-	s := &syncer{db: db, stats: stats, wanted: make(chan struct{}, 1), stopped: make(chan struct{})}
-	go s.run()
-	return s
-}
+func startSyncer(db *pebble.DB, stats *Stats) *syncer { return &syncer{db: db, stats: stats} }
 
-func (s *syncer) run() {
-	defer close(s.stopped)
-	for range s.wanted {
-		// Let connections that are ready to run join this round.
-		runtime.Gosched()
-		s.mu.Lock()
-		round := s.next
-		round.covers = Ticket(s.issued.Load())
-		s.running, s.next = round, nil
-		s.mu.Unlock()
-
-		if err := s.db.LogData(nil, pebble.Sync); err != nil {
-			panic(err) // only a closed or read-only database gets here
-		}
-		s.stats.Syncs.Add(1)
-		s.durable.Store(uint64(round.covers))
-		close(round.done)
+// stop waits for the rounds that have been asked for.
+func (s *syncer) stop() {
+	s.mu.Lock()
+	last := cmp.Or(s.next, s.running)
+	s.mu.Unlock()
+	if last != nil {
+		<-last.done
 	}
 }
 
-func (s *syncer) stop() {
-	close(s.wanted)
-	<-s.stopped
+// lead performs the next round, once the one before it is done.
+func (s *syncer) lead(previous *syncRound) {
+	if previous != nil {
+		<-previous.done
+		runtime.Gosched() // let connections that are ready to run join this round
+	}
+	s.mu.Lock()
+	round := s.next
+	round.covers, round.began = Ticket(s.issued.Load()), time.Now()
+	s.running, s.next = round, nil
+	s.mu.Unlock()
+
+	if err := s.db.LogData(nil, pebble.Sync); err != nil {
+		panic(err) // only a closed or read-only database gets here
+	}
+	s.stats.Syncs.Add(1)
+	s.durable.Store(uint64(round.covers))
+	s.mu.Lock()
+	// Small steps towards each duration find the median, which no single stall moves.
+	if step := s.median/8 + time.Microsecond; time.Since(round.began) > s.median {
+		s.median += step
+	} else {
+		s.median -= step
+	}
+	s.running = nil
+	s.mu.Unlock()
+	close(round.done)
 }
 
 // Durable reports whether Await would return at once.
@@ -77,16 +90,32 @@ func (s *Store) Await(ticket Ticket) {
 	}
 	y := s.syncer
 	y.mu.Lock()
-	round := y.running
-	if round == nil || round.covers < ticket {
-		if y.next == nil {
-			y.next = &syncRound{done: make(chan struct{})}
-			y.wanted <- struct{}{}
-		}
-		round = y.next
+	running, next := y.running, y.next
+	switch {
+	case s.Durable(ticket):
+		y.mu.Unlock()
+	case running != nil && running.covers >= ticket:
+		y.mu.Unlock()
+		<-running.done
+	case next != nil:
+		y.mu.Unlock()
+		<-next.done
+	default:
+		y.next = &syncRound{done: make(chan struct{})}
+		y.mu.Unlock()
+		y.lead(running)
 	}
-	y.mu.Unlock()
-	<-round.done
+}
+
+// SyncTime returns how long a sync can be expected to take.
+func (s *Store) SyncTime() time.Duration {
+	y := s.syncer
+	y.mu.Lock()
+	defer y.mu.Unlock()
+	if y.running != nil {
+		return max(y.median, time.Since(y.running.began))
+	}
+	return y.median
 }
 
 // Barrier returns a ticket that covers every write visible so far. It is for

@@ -21,6 +21,7 @@ type Txn struct {
 	store    *Store
 	locks    lockSet
 	declared [][]byte // names, in the order in which they are likely to be used
+	onSearch func()
 	attempt
 
 	arena   arena
@@ -91,7 +92,7 @@ func (t *Txn) End() {
 	defer time.Sleep(t.delay)
 	t.Restart()
 	t.locks.reset()
-	t.declared = emptied(t.declared)
+	t.declared, t.onSearch = emptied(t.declared), nil
 	t.store.txns.Put(t)
 }
 
@@ -115,6 +116,16 @@ func (t *Txn) Restart() {
 	t.keys, t.owners = emptiedMap(t.keys), emptiedMap(t.owners)
 	t.changed, t.counts = emptied(t.changed), emptied(t.counts)
 	t.garbage, t.journal, t.scratch = emptied(t.garbage), emptied(t.journal), t.scratch[:0]
+}
+
+// OnSearch sets a function to call, until End, before each read that the row
+// cache cannot answer and that may therefore wait for the disk.
+func (t *Txn) OnSearch(warn func()) { t.onSearch = warn }
+
+func (t *Txn) willSearch() {
+	if t.onSearch != nil {
+		t.onSearch()
+	}
 }
 
 // Unwind is the panic with which a transaction gives up. Code that recovers
