@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"cairn/server/poll"
 	"cairn/server/resp"
 )
 
@@ -42,13 +43,21 @@ const (
 	Closing
 )
 
-// Client is one connection. Its own goroutine runs its commands and does all
-// the reading; the atomic fields are there so that others may look.
+// Conn is the part of [net.Conn] that a client uses.
+type Conn interface {
+	io.ReadWriteCloser
+	LocalAddr() net.Addr
+	RemoteAddr() net.Addr
+	SetReadDeadline(time.Time) error
+}
+
+// Client is one connection. One goroutine at a time runs its commands and does
+// all the reading; the atomic fields are there so that others may look.
 type Client struct {
 	ID      int64
 	Created time.Time
 	// Conn is nil for the server's own clients, whose replies are discarded.
-	Conn net.Conn
+	Conn Conn
 
 	Name, LibName, LibVersion, User Text
 	// LastCommand and LastActive (in Unix milliseconds) change once a batch.
@@ -68,8 +77,8 @@ type Client struct {
 	registry *Registry
 	flags    atomic.Uint32
 	slots    [maxSlots]atomic.Value
-	in       resp.Framer
-	lastRead time.Duration // since Created
+	in       input
+	socket   *poll.Conn // Conn, unless that is TLS
 	out      outbox
 
 	parking           sync.Mutex
@@ -111,12 +120,12 @@ func (c *Client) RedirectID() int64 {
 }
 
 // Addr returns the peer's address as CLIENT LIST shows it.
-func (c *Client) Addr() string { return c.address(net.Conn.RemoteAddr) }
+func (c *Client) Addr() string { return c.address(Conn.RemoteAddr) }
 
 // LocalAddr returns the address that the peer connected to.
-func (c *Client) LocalAddr() string { return c.address(net.Conn.LocalAddr) }
+func (c *Client) LocalAddr() string { return c.address(Conn.LocalAddr) }
 
-func (c *Client) address(end func(net.Conn) net.Addr) string {
+func (c *Client) address(end func(Conn) net.Addr) string {
 	switch {
 	case c.Conn == nil:
 		return ""
@@ -128,11 +137,10 @@ func (c *Client) address(end func(net.Conn) net.Addr) string {
 
 // FD returns the connection's file descriptor, or -1.
 func (c *Client) FD() int {
-	fd := -1
-	if c.out.raw != nil {
-		_ = c.out.raw.Control(func(open uintptr) { fd = int(open) }) // it fails once closed
+	if c.socket == nil {
+		return -1
 	}
-	return fd
+	return c.socket.FD()
 }
 
 // OnUnixSocket reports whether the client came through the Unix socket.
@@ -175,40 +183,7 @@ func (c *Client) Idle(now time.Time) time.Duration {
 // longAgo is a deadline that interrupts a read.
 var longAgo = time.Unix(1, 0)
 
-const (
-	maxRequestsAtOnce = 256
-	maxSlots          = 8
-	// longRun is a time in which a client that shares its connection sends more.
-	longRun = 200 * time.Microsecond
-)
-
-// Receive returns the next whole requests, which are valid until it is called
-// again. Replies are sent before it waits for the peer. With a protocol error,
-// it returns the good requests that came before it.
-func (c *Client) Receive() ([]resp.Request, error) {
-	for {
-		c.in.Limits = c.registry.limits.Load().Input
-		c.in.Limits.Unauthenticated = c.Has(Unauthenticated)
-		atOnce := maxRequestsAtOnce
-		if c.in.Limits.Unauthenticated {
-			atOnce = 1 // it may be the AUTH that lifts the limits
-		}
-		if requests, err := c.in.Next(atOnce); len(requests) > 0 || err != nil {
-			return requests, err
-		}
-		// If more may have come, work on it while these replies wait for the disk.
-		more := c.in.Saturated() || time.Since(c.Created)-c.lastRead > longRun
-		c.out.flush(!more || c.out.durable())
-		err := c.read()
-		c.lastRead = time.Since(c.Created)
-		if errors.Is(err, os.ErrDeadlineExceeded) && !c.setParked(false, time.Time{}) { // Rest's doing
-			c.in.Release()
-			c.QueryCapacity.Store(0)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-}
+const maxSlots = 8
 
 // Rest makes an idle client give back an input buffer that has grown.
 func (c *Client) Rest() {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"sync"
-	"syscall"
 	"time"
 
 	"cairn/engine"
@@ -28,12 +27,11 @@ var ErrClosed = errors.New("the connection is closed")
 // when they are queued, under the locks of the transaction that caused them;
 // they leave when that transaction's ticket is durable.
 //
-// At most one goroutine writes at a time. Usually it is the client's own, with
-// one write that does not block. Only a slow peer, or a message from another
-// client, starts a second goroutine.
+// At most one goroutine writes at a time. Usually it is the one that ran the
+// commands, with one write that does not block. Only a slow peer or disk, or a
+// message from another client, starts a second goroutine.
 type outbox struct {
 	client *Client
-	raw    syscall.RawConn // nil for TLS, which cannot write without blocking
 
 	mu        sync.Mutex
 	progress  sync.Cond // signalled when size falls or writing ends
@@ -48,10 +46,6 @@ type outbox struct {
 	holding    bool
 	held       []byte
 	heldTicket engine.Ticket
-
-	// The argument and result of raw's callback, which is made once.
-	unwritten []byte
-	writeOnce func(fd uintptr) bool
 }
 
 // segment is bytes in memory, or else a file that the outbox must close.
@@ -81,15 +75,6 @@ func (s *segment) release() {
 
 func (o *outbox) init(c *Client) {
 	o.client, o.progress.L, o.closed = c, &o.mu, c.Conn == nil
-	if conn, ok := c.Conn.(syscall.Conn); ok {
-		o.raw, _ = conn.SyscallConn()
-		o.writeOnce = func(fd uintptr) bool {
-			if n, err := syscall.Write(int(fd), o.unwritten); err == nil {
-				o.unwritten = o.unwritten[n:]
-			}
-			return true // a blocking write will meet any error again
-		}
-	}
 }
 
 // Reply queues a copy of the client's own reply. It is sent when ticket is
@@ -231,11 +216,10 @@ func (o *outbox) flush(inline bool) {
 	queue, ticket := o.take()
 	o.mu.Unlock()
 	sent := 0
-	if first := queue[0]; inline && o.raw != nil && len(queue) == 1 && first.file == nil {
+	// TLS cannot write without blocking.
+	if first, socket := queue[0], o.client.socket; inline && socket != nil && len(queue) == 1 && first.file == nil {
 		o.client.registry.store.Await(ticket)
-		o.unwritten = first.data
-		_ = o.raw.Write(o.writeOnce)
-		sent, o.unwritten = len(first.data)-len(o.unwritten), nil
+		sent = socket.TryWrite(first.data)
 		o.client.BytesOut.Add(int64(sent))
 		if sent == len(first.data) {
 			o.mu.Lock()

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"cairn/engine"
+	"cairn/server/poll"
 	"cairn/server/resp"
 )
 
@@ -50,6 +52,7 @@ type Registry struct {
 	limits  atomic.Pointer[Limits]
 	lastID  atomic.Int64
 	backlog atomic.Int64
+	loops   []poll.Loop
 
 	mu                        sync.Mutex
 	clients                   map[int64]*Client
@@ -58,7 +61,7 @@ type Registry struct {
 
 // NewRegistry returns an empty registry, whose clients' replies wait for store.
 func NewRegistry(store *engine.Store, log *slog.Logger) *Registry {
-	r := &Registry{store: store, log: log, clients: map[int64]*Client{}}
+	r := &Registry{store: store, log: log, loops: make([]poll.Loop, runtime.NumCPU()), clients: map[int64]*Client{}}
 	r.SetLimits(Limits{})
 	return r
 }
@@ -71,6 +74,9 @@ func (r *Registry) Internal() *Client { return r.newClient(nil) }
 
 func (r *Registry) newClient(conn net.Conn) *Client {
 	c := &Client{ID: r.lastID.Add(1), Created: time.Now(), Conn: conn, registry: r}
+	if c.socket = poll.Adopt(conn); c.socket != nil {
+		c.Conn = c.socket
+	}
 	c.LastActive.Store(c.Created.UnixMilli())
 	c.User.Store("default")
 	c.out.init(c)

@@ -37,6 +37,7 @@ type batch struct {
 	detached   bool
 	reply      replyBuffer
 	onOverflow func()
+	onSearch   func()
 	effects    []effect
 	served     map[*waiter]bool
 	blocked    *waiter
@@ -83,6 +84,7 @@ func (s *session) runBatch(requests []request) (done int) {
 func (s *session) transact(mode engine.Mode, requests []request, work func() error) error {
 	s.begin()
 	s.txn = s.store.Begin()
+	s.txn.OnSearch(s.onSearch)
 	defer s.end()
 	if mode = max(mode, s.declare(requests)); mode != engine.Shared {
 		s.store.Throttle()

@@ -10,8 +10,8 @@ import (
 	"cairn/server/resp"
 )
 
-// session is the dispatcher's state for one client. Only the client's own
-// goroutine uses it.
+// session is the dispatcher's state for one client. Only the goroutine that
+// runs the client's commands uses it.
 type session struct {
 	*Dispatcher
 	client *client.Client
@@ -34,18 +34,14 @@ type request struct {
 
 func (d *Dispatcher) newSession(c *client.Client) *session {
 	s := &session{Dispatcher: d, client: c}
-	s.onOverflow = s.overflow
+	s.onOverflow, s.onSearch = s.overflow, c.ExpectDelay
 	return s
 }
 
 // Serve runs a client's commands until it leaves.
 func (d *Dispatcher) Serve(c *client.Client) {
 	s := d.newSession(c)
-	defer func() {
-		if r := recover(); r != nil {
-			s.logPanic(r)
-		}
-	}()
+	defer s.contain()
 	defer s.close()
 	for _, connected := range d.Connected {
 		if err := connected(c); err != nil {
@@ -53,15 +49,17 @@ func (d *Dispatcher) Serve(c *client.Client) {
 			return
 		}
 	}
-	for !c.Has(client.Closing) {
-		requests, err := c.Receive()
-		s.process(requests)
-		if protocolError := resp.ProtocolError(""); errors.As(err, &protocolError) && !c.Has(client.Closing) {
-			s.reject(nil, err)
-		}
-		if err != nil {
-			return
-		}
+	err := c.Serve(s.process)
+	if protocolError := resp.ProtocolError(""); errors.As(err, &protocolError) && !c.Has(client.Closing) {
+		s.reject(nil, err)
+	}
+}
+
+// contain, when deferred, makes a panic end only this client.
+func (s *session) contain() {
+	if r := recover(); r != nil {
+		s.logPanic(r)
+		s.client.Set(client.Closing, true)
 	}
 }
 
@@ -99,9 +97,7 @@ func CheckWritable(c *command.Call) error {
 func Unmute(c *command.Call) { c.Host.(*session).muted = false }
 
 func (s *session) process(requests []resp.Request) {
-	if len(requests) == 0 {
-		return
-	}
+	defer s.contain()
 	s.client.Set(client.Running, true)
 	s.client.LastActive.Store(time.Now().UnixMilli())
 	s.client.Commands.Add(int64(len(requests)))
