@@ -125,7 +125,7 @@ func (s *session) declare(requests []request) (mode engine.Mode) {
 			mode = max(mode, s.declare(s.multi.queue))
 		case r.spec.Is(command.NoTxn) && !r.spec.Is(command.Repeatable):
 			mode = engine.Alone
-		case r.spec.Is(command.Write | command.MayWrite | command.Blocking):
+		case r.spec.Is(command.Write|command.MayWrite) || r.spec.MayBlock(r.args):
 			mode = max(mode, engine.Exclusive)
 		}
 		s.keyRefs = r.spec.AppendKeys(s.keyRefs[:0], r.args)

@@ -147,7 +147,7 @@ func (s *session) accept(args [][]byte) {
 	default:
 		s.pending = append(s.pending, request{spec: spec, args: args})
 		// These change what the session may do next.
-		if spec.Is(command.Blocking) || spec.Group == "transactions" {
+		if spec.MayBlock(args) || spec.Group == "transactions" {
 			s.drain()
 		}
 	}
