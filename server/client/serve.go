@@ -14,15 +14,17 @@ const (
 	// longRun is a time in which a client that shares its connection sends more.
 	longRun = 200 * time.Microsecond
 
-	// A quick step earns a client one credit, and any other costs it slowStepCost.
-	// It joins a loop with fullCredit, and leaves with none. So pipelines and slow
-	// commands are spread over all the cores.
+	// A quick step earns a client one credit. It joins a loop with fullCredit, and
+	// leaves with none, so pipelines and slow commands are spread over all the cores.
 	quickStep     = 25 * time.Microsecond
 	quickRequests = 4
-	slowStepCost  = 8
-	fullCredit    = 32
+	fullCredit    = 24
+	// Any other step costs credit. Outside a loop it costs little, because there
+	// it has often only waited for a core.
+	costOutside, costInLoop = 1, 6
+
 	// quickSync is the longest sync that a loop waits for itself.
-	quickSync = 300 * time.Microsecond
+	quickSync = 500 * time.Microsecond
 )
 
 // input is the state of [Client.Serve].
@@ -42,7 +44,7 @@ func (c *Client) Serve(run func([]resp.Request)) error {
 		// If more may have come, work on it while these replies wait for the disk.
 		more := c.in.Saturated() || c.in.lastRun > longRun
 		if c.out.flush(!more || c.out.durable()); c.in.credit < fullCredit || !c.visitLoop() {
-			c.step()
+			c.step(costOutside)
 		}
 	}
 	return c.in.err
@@ -51,7 +53,7 @@ func (c *Client) Serve(run func([]resp.Request)) error {
 func (c *Client) ended() bool { return c.in.err != nil || c.Has(Closing) }
 
 // step reads once, and runs what has arrived.
-func (c *Client) step() {
+func (c *Client) step(costIfSlow int) {
 	c.in.Limits = c.inputLimits()
 	if err := c.read(); errors.Is(err, os.ErrDeadlineExceeded) && !c.setParked(false, time.Time{}) { // Rest's doing
 		c.in.Release()
@@ -66,7 +68,7 @@ func (c *Client) step() {
 	if c.in.lastRun = time.Since(c.Created) - start; c.in.lastRun < quickStep && requests <= quickRequests {
 		c.in.credit = min(c.in.credit+1, fullCredit)
 	} else {
-		c.in.credit = max(c.in.credit-slowStepCost, 0)
+		c.in.credit = max(c.in.credit-costIfSlow, 0)
 	}
 }
 
@@ -118,7 +120,7 @@ type guest Client
 // Step implements [poll.Guest].
 func (g *guest) Step() (unfinished bool) {
 	c := (*Client)(g)
-	switch c.step(); {
+	switch c.step(costInLoop); {
 	case c.ended() || c.in.credit == 0:
 		c.socket.Leave()
 	case c.out.durable():
