@@ -64,6 +64,7 @@ func (t *Txn) Peek(db int, name []byte) *Key {
 	k := t.lookup(t.databases[db], name)
 	k.db = db
 	k.expire()
+	t.meet(k.record.Next())
 	return k
 }
 

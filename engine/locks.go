@@ -127,6 +127,20 @@ func (t *Txn) Hold(name []byte) {
 	l.held++
 	t.ticket = max(t.ticket, stripe.written)
 	t.closeProbe() // it predates the lock
+	t.lastLockAt = t.store.latest.Load()
+	t.meet(0)
+}
+
+// meet notes a deadline, if it is not zero. Until the transaction took its last
+// lock, others could use that key at a later time than the transaction's own. If
+// a deadline fell in between, they may have seen expired what it takes to be live.
+func (t *Txn) meet(deadline Millis) {
+	if deadline != 0 && (t.soonest == 0 || deadline < t.soonest) {
+		t.soonest = deadline
+	}
+	if t.soonest != 0 && max(t.soonest, t.now) < t.lastLockAt && t.snapshot == nil && !t.obedient {
+		t.conflict(t.locks.mode)
+	}
 }
 
 // Require makes sure that the transaction runs in at least the given mode.

@@ -48,6 +48,9 @@ type attempt struct {
 	obedient     bool // applies another server's writes, and expires nothing
 	silent       bool
 
+	lastLockAt Millis // the store's time when an undeclared key was last locked
+	soonest    Millis // the earliest deadline in a live record that has been looked up
+
 	ticket       Ticket
 	readUnlocked bool
 	snapshot     *pebble.Snapshot
