@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"runtime"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -38,8 +37,12 @@ func (g *compactionGate) grant(context.Context) error {
 // compactionSlots returns how many compactions may run at once: on half of the
 // cores, or on all of them while writers are being slowed for their sake.
 func (s *Store) compactionSlots() (least, most int) {
-	if s.pressure.delay.Load() > 0 {
-		return 1, runtime.NumCPU()
+	p := &s.pressure
+	if most = cores; p.delay.Load() == 0 {
+		most /= 2
 	}
-	return 1, max(1, runtime.NumCPU()/2)
+	if reserve := p.reserveBytes.Load(); reserve > 0 { // which is room for one
+		most = min(most, int(p.freeBytes.Load()/reserve))
+	}
+	return 1, max(1, most)
 }

@@ -56,7 +56,8 @@ func (s *Store) openDirectory() (err error) {
 		s.budget.MemtableBytes = min(s.budget.MemtableBytes, max(int64(usage.TotalBytes)/128, 1<<20))
 	}
 	s.space = newSpaceFS(disk, dir, s.log)
-	s.fs = &walFS{FS: &strictFS{FS: s.space, dir: dir, fatal: s.options.Fatal}, dir: dir}
+	s.strict = &strictFS{FS: s.space, dir: dir, fatal: s.options.Fatal}
+	s.fs = &walFS{FS: s.strict, dir: dir}
 	if !s.options.ReadOnly {
 		if err := s.fs.recover(s.log); err != nil {
 			return err

@@ -36,7 +36,7 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 		L0CompactionThreshold:       l0CompactSublevels,
 		L0StopWritesThreshold:       l0StopSublevels,
 		LBaseMaxBytes:               8 * s.budget.MemtableBytes,
-		MaxOpenFiles:                16384,
+		MaxOpenFiles:                maxDataFiles(),
 		FlushDelayDeleteRange:       5 * time.Second,
 		CompactionConcurrencyRange:  s.compactionSlots,
 		EventListener: &pebble.EventListener{
@@ -53,7 +53,10 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 				s.presence.invalidate()
 				s.readers.epoch.Add(1)
 			},
-			BackgroundError: func(err error) { s.log.Error("Storage work failed", "cause", err) },
+			BackgroundError: func(err error) {
+				s.log.Error("Storage work failed", "cause", err.Error()) // without its stack trace
+				s.strict.restDue.Store(true)
+			},
 		},
 	}
 	// A flush makes one table, which an iterator keeps open from one search to the next.

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,6 +42,7 @@ func (t *Txn) seek(key []byte) (found bool) {
 	if p.last != nil && p.last.Valid() && bytes.Equal(p.last.Key(), key) {
 		return true // a lookup has just been here, and left the value unread
 	}
+	t.willSearch()
 	var err error
 	if t.snapshot == nil && p.tables.Iterator == nil {
 		p.tables, err = s.tableReader()
@@ -110,7 +110,7 @@ func (r *tableReaders) options() *pebble.IterOptions {
 }
 
 // maxReaders is more than keep a disk busy. Each takes tens of kilobytes.
-var maxReaders = int64(max(96, 8*runtime.NumCPU()))
+var maxReaders = int64(max(96, 8*cores))
 
 // tableReader waits for a reader. Those who have one wait for no lock, so it comes.
 func (s *Store) tableReader() (reader tableReader, err error) {

@@ -103,6 +103,7 @@ func (t *Txn) read(key []byte, own *owner) ([]byte, bool) {
 	if !own.spilled || !t.overlay.spilled.MayHold(key) || t.store.presence.lacks(key) {
 		return nil, false
 	}
+	t.willSearch()
 	value, err := get(t.store.db, key)
 	if t.check(err); value == nil {
 		t.store.presence.fruitless.Add(1)
@@ -193,6 +194,7 @@ func (t *Txn) scan(from pebble.Reader, lower, upper []byte) iter.Seq2[[]byte, la
 		}
 		var stored *pebble.Iterator
 		if from != nil {
+			t.willSearch()
 			var err error
 			stored, err = from.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
 			t.check(err)

@@ -25,6 +25,7 @@ type Store struct {
 	log     *slog.Logger
 	dirLock *pebble.Lock
 	fs      *walFS
+	strict  *strictFS
 	space   *spaceFS
 	db      *pebble.DB
 	cache   *cache.Cache
@@ -103,6 +104,8 @@ func Open(options Options) (_ *Store, err error) {
 			return nil, err
 		}
 	}
+	// A flush, such as that of an early Close, may wait for these.
+	_ = s.compactions.grant(context.Background()) // it never fails
 	s.syncer = startSyncer(s.db, &s.stats)
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())

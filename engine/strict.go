@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/sstable/blob"
@@ -22,14 +24,24 @@ type strictFS struct {
 	vfs.FS
 	dir   string
 	fatal func(error)
+	// restDue says that background work has failed. Pebble would try it again at
+	// once, without end, so the next table or blob file is held back.
+	restDue atomic.Bool
 }
 
-const blobSuffix = ".blob"
+const (
+	tableSuffix, blobSuffix = ".sst", ".blob"
+	restAfterFailure        = 500 * time.Millisecond
+)
 
 func (f *strictFS) Unwrap() vfs.FS { return f.FS }
 
 func (f *strictFS) Create(path string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if strings.HasSuffix(path, blobSuffix) {
+	isBlob := strings.HasSuffix(path, blobSuffix)
+	if (isBlob || strings.HasSuffix(path, tableSuffix)) && f.restDue.Swap(false) {
+		time.Sleep(restAfterFailure)
+	}
+	if isBlob {
 		category = vfs.WriteCategoryUnspecified // so that on a full disk it waits, even in a compaction
 	}
 	file, err := f.FS.Create(path, category)

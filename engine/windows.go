@@ -37,7 +37,7 @@ func (f *windowFS) Unwrap() vfs.FS { return f.FS }
 
 func (f *windowFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 	file, err := f.FS.Open(name, options...)
-	if err != nil || !strings.HasSuffix(name, ".blob") || !slices.Contains(options, vfs.RandomReadsOption) {
+	if err != nil || !strings.HasSuffix(name, blobSuffix) || !slices.Contains(options, vfs.RandomReadsOption) {
 		return file, err
 	}
 	return &windowFile{File: file, fs: f}, nil

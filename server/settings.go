@@ -76,8 +76,12 @@ func (s *Server) addSettings() error {
 
 func (s *Server) applyLimits(cfg *config.Config) {
 	s.store.SetLimits(StoreLimits(cfg))
+	clients := min(cfg.MaxClients, engine.SpareDescriptors())
+	if clients < cfg.MaxClients {
+		s.log.Warn("The limit on open files allows fewer clients than maxclients; raise it with ulimit -n or LimitNOFILE", "clients", clients)
+	}
 	s.clients.SetLimits(client.Limits{
-		Clients:            cfg.MaxClients,
+		Clients:            clients,
 		Input:              resp.Limits{BulkBytes: cfg.ProtoMaxBulkLen, BufferBytes: cfg.ClientQueryBufferLimit},
 		Normal:             outputLimit(cfg.OutputLimits.Normal),
 		PubSub:             outputLimit(cfg.OutputLimits.PubSub),

@@ -51,7 +51,7 @@ type queue struct {
 }
 
 var sharedQueue = sync.OnceValues(func() (*queue, error) {
-	depth := min(max(64, 8*runtime.NumCPU()), 256)
+	depth := min(max(64, 8*runtime.GOMAXPROCS(0)), 256)
 	q := &queue{requests: make([]request, depth), free: make(chan *request, depth)}
 	if _, _, failure := unix.Syscall(unix.SYS_IO_SETUP, uintptr(depth), uintptr(unsafe.Pointer(&q.context)), 0); failure != 0 {
 		return nil, failure

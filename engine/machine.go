@@ -1,0 +1,26 @@
+package engine
+
+import (
+	"math"
+	"runtime"
+	"syscall"
+)
+
+// cores is how many the process may use, which in a container is fewer than it sees.
+var cores = runtime.GOMAXPROCS(0)
+
+func descriptorLimit() int {
+	var limit syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only on a bad argument
+	return int(min(limit.Cur, math.MaxInt32))
+}
+
+// maxDataFiles is how many tables and blob files are kept open. Each may take two descriptors.
+func maxDataFiles() int { return min(descriptorLimit()/4, 16384) }
+
+// SpareDescriptors returns how many connections the process can hold without
+// keeping a store from opening its files.
+func SpareDescriptors() int {
+	const others = 64 // logs, listeners, and files being written
+	return max(descriptorLimit()-2*maxDataFiles()-others, 1)
+}
