@@ -106,9 +106,10 @@ func (f *diskFile) readCached(p []byte, offset int64) (whole bool) {
 		f.fs.note(0)
 		return true
 	}
-	if err == nil || errors.Is(err, unix.EAGAIN) {
-		f.fs.note(always)
+	if err != nil && !errors.Is(err, unix.EAGAIN) {
+		return false // this filesystem cannot tell a miss
 	}
+	f.fs.note(always)
 	// Some kernels and filesystems start nothing for a read that must not wait.
 	_ = unix.Fadvise(f.fd, offset, int64(len(p)), unix.FADV_WILLNEED) // it is only a hint
 	runtime.Gosched()
