@@ -163,7 +163,7 @@ func TestHistoriesWithExpiryAreLinearizable(t *testing.T) {
 }
 
 // perform returns what apply should.
-func (op operation) perform(conn servers.Client, clock *embedded.Clock) (string, error) {
+func (op operation) perform(conn *wire.Conn, clock *embedded.Clock) (string, error) {
 	if op.commands == nil {
 		clock.Advance(time.Second)
 		return "", nil
@@ -175,36 +175,46 @@ func (op operation) perform(conn servers.Client, clock *embedded.Clock) (string,
 	return replies[len(replies)-1].String(), nil
 }
 
+// record fills history with one client's random operations.
+func record(history []porcupine.Operation, client int, conn *wire.Conn, random *rand.Rand, clock *embedded.Clock, epoch time.Time) error {
+	for i := range history {
+		op, called := randomOperation(random, fmt.Sprint("v", random.Uint32()), clock != nil), time.Since(epoch)
+		reply, err := op.perform(conn, clock)
+		if err != nil {
+			return err
+		}
+		history[i] = porcupine.Operation{ClientId: client, Input: op, Output: reply, Call: int64(called), Return: int64(time.Since(epoch))}
+	}
+	return nil
+}
+
 // checkHistories gives keys deadlines if it has the server's clock.
 func checkHistories(t *testing.T, connect func(testing.TB) servers.Client, clock *embedded.Clock) {
 	const clients, operationsEach = 5, 100
-	var conns []servers.Client
+	var conns []*wire.Conn
 	for range clients {
-		conns = append(conns, connect(t))
+		conns = append(conns, connect(t).Conn)
 	}
 	for seed := range uint64(*histories) {
-		conns[0].Call("FLUSHALL")
-		history, epoch := make([]porcupine.Operation, clients*operationsEach), time.Now()
-		var group errgroup.Group
-		for client, conn := range conns {
-			group.Go(func() error {
-				random := rand.New(rand.NewPCG(seed, uint64(client)))
-				for n := client * operationsEach; n < (client+1)*operationsEach; n++ {
-					op, called := randomOperation(random, fmt.Sprint("v", n), clock != nil), time.Since(epoch)
-					reply, err := op.perform(conn, clock)
-					if err != nil {
-						return err
-					}
-					history[n] = porcupine.Operation{
-						ClientId: client, Input: op, Output: reply,
-						Call: int64(called), Return: int64(time.Since(epoch)),
-					}
-				}
-				return nil
-			})
-		}
-		if err := group.Wait(); err != nil {
+		if _, err := conns[0].Must("FLUSHALL"); err != nil {
 			t.Fatal(err)
+		}
+		random := rand.New(rand.NewPCG(seed, 0))
+		history, epoch := make([]porcupine.Operation, clients*operationsEach), time.Now()
+		// This work soon takes a client out of the shared loop, so every other history keeps putting it back.
+		stretch := []int{operationsEach, 5}[seed%2]
+		for part := range slices.Chunk(history, clients*stretch) {
+			if err := wire.EnterLoop(conns...); err != nil {
+				t.Fatal(err)
+			}
+			var group errgroup.Group
+			for client, conn := range conns {
+				source := rand.New(rand.NewPCG(random.Uint64(), 0))
+				group.Go(func() error { return record(part[client*stretch:][:stretch], client, conn, source, clock, epoch) })
+			}
+			if err := group.Wait(); err != nil {
+				t.Fatal(err)
+			}
 		}
 		if result, info := porcupine.CheckOperationsVerbose(model, history, time.Minute); result != porcupine.Ok {
 			t.Fatalf("seed %d: %s; the longest order that fits ends near:\n%s", seed, result, describe(history, info))

@@ -176,3 +176,23 @@ func TestKillAfterOneWrite(t *testing.T) {
 		})
 	}
 }
+
+// The other writers are too slow for the loop that serves quick clients.
+func TestKillAfterAWriteInTheSharedLoop(t *testing.T) {
+	for _, policy := range policies {
+		t.Run(policy, func(t *testing.T) {
+			server := servers.Cairn(t).With("--appendfsync", policy).Run(t)
+			var count wire.Value
+			for c := server.Connect(t); count.Int() < 5; count = c.Call("INCR", "count") {
+				if err := wire.EnterLoop(c.Conn); err != nil {
+					t.Fatal(err)
+				}
+			}
+			server.Kill()
+			if err := server.Launch(); err != nil {
+				t.Fatal(err)
+			}
+			server.Connect(t).Expect(`"5"`, "GET", "count")
+		})
+	}
+}

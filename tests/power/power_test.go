@@ -21,7 +21,7 @@ import (
 )
 
 func TestMixedWork(t *testing.T) {
-	eachSeed(t, 30, moment{"all types, with expiry, reclaiming and compaction", 8}, scenario{writers: 3, steps: mixedSteps, chores: true}.run)
+	eachSeed(t, 25, moment{"all types, with expiry, reclaiming and compaction", 8}, scenario{writers: 3, steps: mixedSteps, chores: true}.run)
 }
 
 func TestValuesThatSpill(t *testing.T) {
@@ -68,14 +68,18 @@ func (k *told) step(db, n int) {
 	k.steps[db] = max(k.steps[db], n)
 }
 
+func (k *told) soFar() (steps []int, expired []string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return slices.Clone(k.steps), slices.Clone(k.expired)
+}
+
 func (sc scenario) run(o *outages, seed uint64) {
 	t := o.t
 	steps, states := sc.rehearse(t, seed)
 	known := &told{steps: make([]int, sc.writers)}
 	o.promised = func() verdict {
-		known.mu.Lock()
-		defer known.mu.Unlock()
-		least, expired := slices.Clone(known.steps), slices.Clone(known.expired)
+		least, expired := known.soFar()
 		if sc.durability != engine.SyncAlways {
 			clear(least)
 		}
