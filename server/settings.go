@@ -50,8 +50,8 @@ func StoreLimits(cfg *config.Config) engine.Limits {
 const gcPercent = 400
 
 // widenScheduler runs one more thread than there are cores. The one that waits
-// in an fsync keeps its turn for a while, and would leave a
-// core idle.
+// in an fsync keeps its turn for a while, and would leave a core idle. And with a
+// busy loop of connections on every core, other goroutines still need a thread.
 var widenScheduler = sync.OnceFunc(func() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
