@@ -21,6 +21,7 @@ type conditions struct {
 	kvrocksSyncs bool
 	cold         bool     // table files are kept out of the page cache
 	args         []string // for every server
+	tls          *tlsEndpoint
 }
 
 // program returns a server by name, set up for the conditions. Cairn keeps its defaults,
@@ -62,7 +63,11 @@ func (b *bench) withServer(name string, c conditions, f func(*servers.Server) er
 	if err != nil {
 		return err
 	}
-	server, err := program.With(c.args...).Start()
+	start := servers.Program.Start
+	if c.tls != nil {
+		start = c.tls.start
+	}
+	server, err := start(program.With(c.args...))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (b *bench) edges(usual conditions, c catalog) error {
 		return err
 	}
 	withTLS := usual
-	withTLS.args = endpoint.serverArgs
+	withTLS.tls = endpoint
 	if err := b.compare("Few clients, many clients and TLS", withTLS, c.clients(endpoint)); err != nil {
 		return err
 	}
@@ -113,18 +113,21 @@ func (s subject) scanAndRestart() ([]string, error) {
 		return nil, err
 	}
 	settle(s.server)
+	const scans = 8
 	start, found := time.Now(), 0
-	for cursor := ""; cursor != "0"; {
-		page, err := s.conn.Must("SCAN", cmp.Or(cursor, "0"), "COUNT", "1000")
-		if err != nil {
-			return nil, err
+	for range scans {
+		for cursor := ""; cursor != "0"; {
+			page, err := s.conn.Must("SCAN", cmp.Or(cursor, "0"), "COUNT", "1000")
+			if err != nil {
+				return nil, err
+			}
+			cursor, found = page.Items[0].Text, found+len(page.Items[1].Items)
 		}
-		cursor, found = page.Items[0].Text, found+len(page.Items[1].Items)
 	}
-	if found < s.keys {
-		return nil, fmt.Errorf("SCAN found %d of %d keys", found, s.keys)
+	if found < scans*s.keys {
+		return nil, fmt.Errorf("%d scans of %d keys found %d", scans, s.keys, found)
 	}
-	figures := []string{rateSince(start, s.keys)}
+	figures := []string{rateSince(start, scans*s.keys)}
 	for _, stop := range []func() error{func() error { s.server.Kill(); return nil }, s.server.Stop} {
 		if err := stop(); err != nil {
 			return nil, err

@@ -80,7 +80,7 @@ func newLoad(addr string, w workload) (*load, error) {
 		zipfKeys: rand.NewZipf(random, 1.01, 1, uint64(w.keys-1)),
 	}
 	if w.tls != nil {
-		addr = w.tls.addr
+		addr = w.tls.addrs[addr]
 	}
 	for range w.connections {
 		socket, err := dial(addr)

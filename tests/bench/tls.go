@@ -9,31 +9,37 @@ import (
 	"cairn/tests/internal/servers"
 )
 
-// tlsEndpoint is a loopback port and a self-signed certificate, which the servers use in turn.
+const tlsHost = "127.0.0.1"
+
+// tlsEndpoint is a self-signed certificate, and the ports on which servers offer it.
 type tlsEndpoint struct {
-	addr       string
-	serverArgs []string
-	config     *tls.Config
+	file   string
+	config *tls.Config
+	addrs  map[string]string // by a server's plain address
 }
 
 // newTLSEndpoint keeps the certificate and its key in dir.
 func newTLSEndpoint(dir string) (*tlsEndpoint, error) {
-	const host = "127.0.0.1"
 	identity, err := servers.Issue(dir, "bench", nil)
 	if err != nil {
 		return nil, err
 	}
+	trusted := x509.NewCertPool()
+	trusted.AddCert(identity.Leaf)
+	return &tlsEndpoint{identity.File, &tls.Config{RootCAs: trusted, ServerName: tlsHost}, map[string]string{}}, nil
+}
+
+// start starts a server that also listens for TLS.
+func (e *tlsEndpoint) start(program servers.Program) (*servers.Server, error) {
 	port, err := servers.FreePort()
 	if err != nil {
 		return nil, err
 	}
-	trusted, file := x509.NewCertPool(), identity.File
-	trusted.AddCert(identity.Leaf)
-	return &tlsEndpoint{
-		addr:       net.JoinHostPort(host, port),
-		serverArgs: []string{"--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"},
-		config:     &tls.Config{RootCAs: trusted, ServerName: host},
-	}, nil
+	server, err := program.With("--tls-port", port, "--tls-cert-file", e.file, "--tls-key-file", e.file, "--tls-auth-clients", "no").Start()
+	if err == nil {
+		e.addrs[server.Addr] = net.JoinHostPort(tlsHost, port)
+	}
+	return server, err
 }
 
 func (e *tlsEndpoint) client(socket *os.File) *tls.Conn {
