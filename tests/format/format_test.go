@@ -19,7 +19,7 @@ import (
 	"cairn/tests/internal/embedded"
 )
 
-var regenerate = flag.Bool("regenerate", false, "write the stored directory anew; never do so for a format that has been released")
+var regenerate = flag.Bool("regenerate", false, "write the stored directories anew; never do so for a format that has been released")
 
 const (
 	storedDir   = "testdata/format-1"
@@ -39,13 +39,45 @@ func start(t *testing.T, disk vfs.FS, clock *embedded.Clock) *embedded.Server {
 	return embedded.MustStart(t, engine.Options{FS: disk, Clock: clock.Now, Idle: true})
 }
 
-func copyOfStored(t *testing.T) vfs.FS {
+func copyOf(t *testing.T, dir string) vfs.FS {
 	t.Helper()
 	disk := vfs.NewMem()
-	if found, err := vfs.Clone(vfs.Default, disk, storedDir, embedded.Dir); !found || err != nil {
-		t.Fatalf("copying %s: found %v, %v", storedDir, found, err)
+	if found, err := vfs.Clone(vfs.Default, disk, dir, embedded.Dir); !found || err != nil {
+		t.Fatalf("copying %s: found %v, %v", dir, found, err)
 	}
 	return disk
+}
+
+// keep replaces dir with the store on disk.
+func keep(t *testing.T, disk vfs.FS, dir string) {
+	t.Helper()
+	must(t, os.RemoveAll(dir))
+	_, err := vfs.Clone(disk, vfs.Default, embedded.Dir, dir, vfs.CloneSkip(func(path string) bool {
+		return filepath.Base(path) == "ballast" || filepath.Base(path) == "LOCK"
+	}))
+	must(t, err)
+}
+
+// kindsOfRows returns which kinds of row a stopped store has, and which of them have been merged into.
+func kindsOfRows(t *testing.T, disk vfs.FS) (rows, merged map[encoding.Prefix]bool) {
+	t.Helper()
+	rows, merged = map[encoding.Prefix]bool{}, map[encoding.Prefix]bool{}
+	db, err := pebble.Open(embedded.Dir, &pebble.Options{FS: disk, ReadOnly: true, Merger: &pebble.Merger{
+		Name: "cairn.v1",
+		Merge: func(key, value []byte) (pebble.ValueMerger, error) {
+			merged[encoding.Prefix(key[0])] = true
+			return pebble.DefaultMerger.Merge(key, value)
+		},
+	}})
+	must(t, err)
+	all, err := db.NewIter(nil)
+	must(t, err)
+	for all.First(); all.Valid(); all.Next() {
+		rows[encoding.Prefix(all.Key()[0])] = true
+	}
+	must(t, all.Close())
+	must(t, db.Close())
+	return rows, merged
 }
 
 // TestRegenerate comes first, so that the other tests check what it wrote.
@@ -65,18 +97,13 @@ func TestRegenerate(t *testing.T) {
 	writeLogged(s.Connect(t))
 	crashed := disk.CrashClone(vfs.CrashCloneCfg{})
 	s.Finish(t)
-
-	must(t, os.RemoveAll(storedDir))
-	_, err := vfs.Clone(crashed, vfs.Default, embedded.Dir, storedDir, vfs.CloneSkip(func(path string) bool {
-		return filepath.Base(path) == "ballast" || filepath.Base(path) == "LOCK"
-	}))
-	must(t, err)
+	keep(t, crashed, storedDir)
 }
 
 // The stored directory is compared with a fresh store that is given the same history.
 func TestStoredDirectoryReadsAndGoesOn(t *testing.T) {
 	clock := new(embedded.Clock)
-	stored, fresh := start(t, copyOfStored(t), clock), start(t, vfs.NewMem(), clock)
+	stored, fresh := start(t, copyOf(t, storedDir), clock), start(t, vfs.NewMem(), clock)
 	old, now := stored.Connect(t), fresh.Connect(t)
 	writeCompacted(now)
 	writeFlushed(now)
@@ -116,7 +143,7 @@ func TestStoredDirectoryReadsAndGoesOn(t *testing.T) {
 // The tests below keep a regenerated directory from losing what it is there for.
 
 func TestStoredDirectoryHasBothFormsOfEachType(t *testing.T) {
-	s := start(t, copyOfStored(t), new(embedded.Clock))
+	s := start(t, copyOf(t, storedDir), new(embedded.Clock))
 	defer s.Finish(t)
 	type form struct {
 		kind  encoding.Type
@@ -152,22 +179,7 @@ func TestStoredDirectoryHasEachKindOfFile(t *testing.T) {
 }
 
 func TestStoredDirectoryHasEachKindOfRow(t *testing.T) {
-	rows, merged := map[encoding.Prefix]bool{}, map[encoding.Prefix]bool{}
-	db, err := pebble.Open(embedded.Dir, &pebble.Options{FS: copyOfStored(t), ReadOnly: true, Merger: &pebble.Merger{
-		Name: "cairn.v1",
-		Merge: func(key, value []byte) (pebble.ValueMerger, error) {
-			merged[encoding.Prefix(key[0])] = true
-			return pebble.DefaultMerger.Merge(key, value)
-		},
-	}})
-	must(t, err)
-	all, err := db.NewIter(nil)
-	must(t, err)
-	for all.First(); all.Valid(); all.Next() {
-		rows[encoding.Prefix(all.Key()[0])] = true
-	}
-	must(t, all.Close())
-	must(t, db.Close())
+	rows, merged := kindsOfRows(t, copyOf(t, storedDir))
 	for _, prefix := range []encoding.Prefix{
 		encoding.PrefixKey, encoding.PrefixMember, encoding.PrefixDeadline, encoding.PrefixCounts,
 		encoding.PrefixGarbage, encoding.PrefixStore, encoding.PrefixMeta,
