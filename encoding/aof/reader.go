@@ -14,7 +14,15 @@ import (
 // MaxArgument is the size limit of one argument.
 const MaxArgument = 1 << 30
 
-const maxTransactionBytes = 2 << 30
+const (
+	// maxTransactionBytes bounds the memory of a transaction. Short commands take
+	// several times their length, so each command and argument counts for more.
+	maxTransactionBytes   = 2 << 30
+	commandOverheadBytes  = usualCommandBytes + 24
+	argumentOverheadBytes = 24
+
+	usualCommandBytes = 128
+)
 
 // ErrCorrupt is matched by every error that the input's own bytes caused.
 var ErrCorrupt = errors.New("damaged command log")
@@ -43,7 +51,7 @@ func (r *Reader) Next() ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := make([]byte, 0, 128)
+	data := make([]byte, 0, usualCommandBytes)
 	r.ends = r.ends[:0]
 	for range count {
 		if data, err = r.argument(data); errors.Is(err, io.EOF) {
@@ -68,12 +76,14 @@ func (r *Reader) NextUnit() (commands [][][]byte, err error) {
 	if err != nil || !bytes.EqualFold(args[0], []byte("multi")) {
 		return [][][]byte{args}, err
 	}
-	for start := r.offset; r.offset-start <= maxTransactionBytes; commands = append(commands, args) {
+	for start, overhead := r.offset, int64(0); r.offset-start+overhead <= maxTransactionBytes; {
 		if args, err = r.Next(); errors.Is(err, io.EOF) {
 			return nil, fmt.Errorf("%w: it ends inside a transaction", ErrCorrupt)
 		} else if err != nil || bytes.EqualFold(args[0], []byte("exec")) {
 			return commands, err
 		}
+		commands = append(commands, args)
+		overhead += commandOverheadBytes + argumentOverheadBytes*int64(len(args))
 	}
 	return nil, fmt.Errorf("a transaction is over the limit of %d GiB", maxTransactionBytes>>30)
 }

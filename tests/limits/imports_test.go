@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 
 	"cairn/tests/internal/servers"
 	"cairn/tests/internal/wire"
@@ -47,8 +50,36 @@ func TestRestoreOfALongName(t *testing.T) {
 	}
 }
 
+// runCapped runs a program, and kills it and fails the test once its resident memory has passed
+// memoryCap. It samples the peak, because the one that Linux reports at the exit includes the parent's.
+func runCapped(t *testing.T, memoryCap int64, cmd *exec.Cmd) (string, error) {
+	t.Helper()
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
+	must(t, cmd.Start())
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for peak := int64(0); ; {
+		if process, err := procfs.NewProc(cmd.Process.Pid); err == nil {
+			status, _ := process.NewStatus() // empty once the process has ended
+			peak = max(peak, int64(status.VmHWM))
+		}
+		if peak > memoryCap {
+			_ = cmd.Process.Kill() // it may just have ended
+			<-ended
+			t.Fatalf("resident memory reached %d MiB, with a cap of %d MiB", peak/MiB, memoryCap/MiB)
+		}
+		select {
+		case err := <-ended:
+			t.Logf("peak resident memory: %d MiB", peak/MiB)
+			return output.String(), err
+		case <-time.After(time.Millisecond):
+		}
+	}
+}
+
 // expectImportRefusal imports a file over a store, which must be left as it was.
-func expectImportRefusal(t *testing.T, reason string, write func(*os.File)) {
+func expectImportRefusal(t *testing.T, memoryCap int64, reason string, write func(*os.File)) {
 	t.Helper()
 	cairn := servers.Cairn(t)
 	server := cairn.Run(t)
@@ -61,8 +92,8 @@ func expectImportRefusal(t *testing.T, reason string, write func(*os.File)) {
 	must(t, file.Close())
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, cairn.Path, "import", "--replace", "--maxmemory", "64mb", "--dir", server.Dir, file.Name()).CombinedOutput()
-	if err == nil || !strings.Contains(string(output), reason) || len(output) > 4*KiB {
+	output, err := runCapped(t, memoryCap, exec.CommandContext(ctx, cairn.Path, "import", "--replace", "--maxmemory", "64mb", "--dir", server.Dir, file.Name()))
+	if err == nil || !strings.Contains(output, reason) || len(output) > 4*KiB {
 		t.Errorf("the import ended with %v and %d bytes of output; want a short refusal with %q:\n%.500s", err, len(output), reason, output)
 	}
 
@@ -75,16 +106,14 @@ func expectImportRefusal(t *testing.T, reason string, write func(*os.File)) {
 func TestImports(t *testing.T) {
 	tooLong := padded(0, MiB+1)
 	for name, test := range map[string]struct{ reason, content string }{
-		"key":             {nameTooLong, rdbFile(rdbString, tooLong, rdbText("v"))},
-		"member":          {nameTooLong, rdbFile(rdbSet, "k", holding(tooLong)[rdbSet])},
-		"field":           {nameTooLong, rdbFile(rdbHash, "k", holding(tooLong)[rdbHash])},
-		"scored member":   {nameTooLong, rdbFile(rdbSortedSet, "k", holding(tooLong)[rdbSortedSet])},
-		"element":         {"over the limit of 1073741824", rdbFile(rdbList, "k", rdbLength(1)+rdbLength(GiB+1))},
-		"logged key":      {nameTooLong, string(wire.AppendCommand(nil, "SET", tooLong, "v"))},
-		"logged argument": {"over the limit of 1073741824", "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1073741825\r\n"},
+		"key":           {nameTooLong, rdbFile(rdbString, tooLong, rdbText("v"))},
+		"member":        {nameTooLong, rdbFile(rdbSet, "k", holding(tooLong)[rdbSet])},
+		"field":         {nameTooLong, rdbFile(rdbHash, "k", holding(tooLong)[rdbHash])},
+		"scored member": {nameTooLong, rdbFile(rdbSortedSet, "k", holding(tooLong)[rdbSortedSet])},
+		"logged key":    {nameTooLong, string(wire.AppendCommand(nil, "SET", tooLong, "v"))},
 	} {
 		t.Run(name, func(t *testing.T) {
-			expectImportRefusal(t, test.reason, func(file *os.File) {
+			expectImportRefusal(t, usualCap, test.reason, func(file *os.File) {
 				_, err := file.WriteString(test.content)
 				must(t, err)
 			})
@@ -92,14 +121,41 @@ func TestImports(t *testing.T) {
 	}
 }
 
+// The file holds all that it announces, and none of that is to be read into memory.
+func TestImportOfAHugeElement(t *testing.T) {
+	for name, head := range map[string]string{
+		"element":         "REDIS0009" + rdbList + rdbText("k") + rdbLength(1) + rdbLength(GiB+1),
+		"logged argument": "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1073741825\r\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectImportRefusal(t, usualCap, "over the limit of 1073741824", func(file *os.File) {
+				_, err := file.WriteString(head)
+				must(t, err)
+				must(t, file.Truncate(GiB+MiB)) // a hole, which takes no space
+			})
+		})
+	}
+}
+
 func TestImportOfAnEndlessTransaction(t *testing.T) {
 	needLarge(t)
-	expectImportRefusal(t, "over the limit of 2 GiB", func(file *os.File) {
-		_, err := file.Write(wire.AppendCommand(nil, "MULTI"))
-		set := wire.AppendCommand(nil, "SET", "k", strings.Repeat("x", MiB))
-		for i := 0; i < 2100 && err == nil; i++ {
-			_, err = file.Write(set)
-		}
-		must(t, err)
-	})
+	const memoryCap = 3 * GiB // the limit, and the spare room of buffers that have grown
+	short := wire.AppendCommand(nil, "INCR", "k")
+	for name, test := range map[string]struct {
+		commands []byte
+		times    int
+	}{
+		"long commands":  {wire.AppendCommand(nil, "SET", "k", strings.Repeat("x", MiB)), 2100},
+		"short commands": {bytes.Repeat(short, MiB/len(short)), 500}, // which take ten times their length in memory
+	} {
+		t.Run(name, func(t *testing.T) {
+			expectImportRefusal(t, memoryCap, "over the limit of 2 GiB", func(file *os.File) {
+				_, err := file.Write(wire.AppendCommand(nil, "MULTI"))
+				for i := 0; i < test.times && err == nil; i++ {
+					_, err = file.Write(test.commands)
+				}
+				must(t, err)
+			})
+		})
+	}
 }
