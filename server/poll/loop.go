@@ -27,7 +27,8 @@ type Guest interface {
 }
 
 const (
-	// stepsPerTurn bounds the steps that come between a Step and its Finish.
+	// stepsPerTurn is the count of steps from which a turn takes in no more members.
+	// It looks for as many at once, so fewer than twice that precede a Finish.
 	stepsPerTurn = 128
 	// patience is how long the steps of a turn, or its finishing, may take
 	// before the loop goes on without the guest that is running.
@@ -40,11 +41,16 @@ const (
 // ready, and one without members holds nothing.
 type Loop struct {
 	// mu is held by the runner, except while it sleeps or a guest runs.
-	mu         sync.Mutex
-	poller     *poller
-	members    map[int]member // by descriptor
+	mu      sync.Mutex
+	poller  *poller
+	members map[int]member // by descriptor
+	runner  *runner
+
+	// The turn, which outlasts its runners, or guests that keep leaving would keep it from ending.
+	found      events
+	ready      []event // those of found that have not had their step
+	steps      int
 	unfinished []Guest
-	runner     *runner
 }
 
 type member struct {
@@ -55,7 +61,6 @@ type member struct {
 // runner is a goroutine's term of serving a loop.
 type runner struct {
 	*Loop
-	ready    events
 	watchdog *time.Timer
 	busy     bool  // in a turn
 	stepping *Conn // whose guest is running
@@ -102,41 +107,46 @@ func (r *runner) run() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for !r.replaced() {
-		ready := r.poller.ready(&r.ready)
-		if len(ready) == 0 && len(r.unfinished) == 0 {
-			ready = r.sleep()
+		if len(r.ready)+len(r.unfinished) == 0 && !r.look() {
+			r.sleep()
 		}
-		if len(r.members)+len(r.unfinished) == 0 && len(ready) == 0 {
+		if len(r.members)+len(r.unfinished) == 0 {
 			r.poller.close()
-			r.poller, r.members, r.runner = nil, nil, nil
+			r.poller, r.members, r.runner, r.ready = nil, nil, nil, nil
 			return
 		}
-		r.turn(ready)
+		r.turn()
 	}
 }
 
-func (r *runner) sleep() []event {
+// look makes ready the members that have input, and reports whether there are any.
+func (l *Loop) look() bool {
+	l.ready = l.poller.ready(&l.found)
+	return len(l.ready) > 0
+}
+
+// sleep is look with a wait. A runner is never replaced in its sleep.
+func (r *runner) sleep() {
 	r.watchdog.Stop()
 	r.mu.Unlock()
-	defer r.mu.Lock()
-	return r.poller.wait(&r.ready, linger)
+	ready := r.poller.wait(&r.found, linger)
+	r.mu.Lock()
+	r.ready = ready
 }
 
 // turn steps the members that are ready, and those that become so before it
 // is time to finish.
-func (r *runner) turn(ready []event) {
+func (r *runner) turn() {
 	r.busy = true
 	r.watchdog.Reset(patience)
-	for steps := 0; len(ready) > 0; ready = r.poller.ready(&r.ready) {
-		for _, e := range ready {
-			if r.step(descriptor(e)); r.replaced() {
-				return
-			}
-		}
-		if steps += len(ready); steps >= stepsPerTurn || len(r.unfinished) == 0 {
-			break
+	for len(r.ready) > 0 || len(r.unfinished) > 0 && r.steps < stepsPerTurn && r.look() {
+		fd := descriptor(r.ready[0])
+		r.ready, r.steps = r.ready[1:], r.steps+1
+		if r.step(fd); r.replaced() {
+			return
 		}
 	}
+	r.steps = 0
 	r.finish()
 	r.busy, r.suspect = false, false
 }
@@ -195,7 +205,8 @@ func (r *runner) relieve() {
 func (r *runner) evictReady() bool {
 	var evicted []*Conn
 	r.mu.Lock()
-	for _, e := range r.poller.ready(&r.ready) {
+	r.look()
+	for _, e := range r.ready {
 		evicted = append(evicted, r.members[descriptor(e)].conn)
 	}
 	r.mu.Unlock()

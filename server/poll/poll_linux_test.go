@@ -149,6 +149,39 @@ func TestStalledFinishHoldsUpNobody(t *testing.T) {
 	quick.expect(t, "quick")
 }
 
+// tallied is a guest that reports a count when it finishes.
+type tallied struct {
+	*echo
+	count    *atomic.Int64
+	finished chan int64
+}
+
+func (g tallied) Finish() { g.finished <- g.count.Load() }
+
+func TestGuestsThatKeepLeavingDoNotPutOffAFinish(t *testing.T) {
+	var loop Loop
+	writer := tallied{connect(t), new(atomic.Int64), make(chan int64, 1)}
+	go func() {
+		writer.conn.Visit(&loop, writer)
+		writer.finished <- 0 // a busy machine can get it evicted
+	}()
+	leavers := make([]*echo, 3*stepsPerTurn)
+	for i := range leavers {
+		e := connect(t)
+		e.onStep = func([]byte) { writer.count.Add(1); e.conn.Leave() }
+		leavers[i] = e.visit(&loop)
+	}
+	loop.mu.Lock() // so that all have input before the first step
+	writer.send("write")
+	for _, e := range leavers {
+		e.send("miss")
+	}
+	loop.mu.Unlock()
+	if steps := <-writer.finished; steps == int64(len(leavers)) {
+		t.Errorf("Finish came only after all %d other steps", steps)
+	}
+}
+
 func TestVisitOutlastsTheRunningStep(t *testing.T) {
 	e := connect(t)
 	var running atomic.Bool
