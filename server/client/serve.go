@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"cairn/server/resp"
@@ -54,6 +55,7 @@ func (c *Client) ended() bool { return c.in.err != nil || c.Has(Closing) }
 
 // step reads once, and runs what has arrived.
 func (c *Client) step(costIfSlow int) {
+	defer c.Contain()
 	c.in.Limits = c.inputLimits()
 	if err := c.read(); errors.Is(err, os.ErrDeadlineExceeded) && !c.setParked(false, time.Time{}) { // Rest's doing
 		c.in.Release()
@@ -65,11 +67,26 @@ func (c *Client) step(costIfSlow int) {
 	}
 	start := time.Since(c.Created)
 	requests := c.runArrived()
-	if c.in.lastRun = time.Since(c.Created) - start; c.in.lastRun < quickStep && requests <= quickRequests {
+	c.in.lastRun = time.Since(c.Created) - start
+	// A step without a whole request has read a piece of a large one.
+	if c.in.lastRun < quickStep && requests > 0 && requests <= quickRequests {
 		c.in.credit = min(c.in.credit+1, fullCredit)
 	} else {
 		c.in.credit = max(c.in.credit-costIfSlow, 0)
 	}
+}
+
+// Contain makes a panic end only this client. It must be deferred.
+func (c *Client) Contain() {
+	if cause := recover(); cause != nil {
+		c.LogPanic(cause)
+		c.Set(Closing, true)
+	}
+}
+
+// LogPanic records a panic that has just been recovered from, with its stack.
+func (c *Client) LogPanic(cause any) {
+	c.registry.log.Error("A command panicked", "client", c.ID, "panic", cause, "stack", string(debug.Stack()))
 }
 
 // runArrived runs the whole requests, up to any protocol error, and counts them.

@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"errors"
-	"runtime/debug"
 	"time"
 
 	"cairn/engine"
@@ -267,7 +266,7 @@ func (s *session) runOutside(r request) {
 func (s *session) protect(work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			s.logPanic(r)
+			s.client.LogPanic(r)
 			err = errPanic
 		}
 	}()
@@ -275,10 +274,6 @@ func (s *session) protect(work func() error) (err error) {
 		return work()
 	}
 	return s.txn.Run(work)
-}
-
-func (s *session) logPanic(cause any) {
-	s.log.Error("A command panicked", "client", s.client.ID, "panic", cause, "stack", string(debug.Stack()))
 }
 
 // deliver passes on a committed batch's replies, journal and effects, in order.

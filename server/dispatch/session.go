@@ -41,7 +41,7 @@ func (d *Dispatcher) newSession(c *client.Client) *session {
 // Serve runs a client's commands until it leaves.
 func (d *Dispatcher) Serve(c *client.Client) {
 	s := d.newSession(c)
-	defer s.contain()
+	defer c.Contain()
 	defer s.close()
 	for _, connected := range d.Connected {
 		if err := connected(c); err != nil {
@@ -52,14 +52,6 @@ func (d *Dispatcher) Serve(c *client.Client) {
 	err := c.Serve(s.process)
 	if protocolError := resp.ProtocolError(""); errors.As(err, &protocolError) && !c.Has(client.Closing) {
 		s.reject(nil, err)
-	}
-}
-
-// contain, when deferred, makes a panic end only this client.
-func (s *session) contain() {
-	if r := recover(); r != nil {
-		s.logPanic(r)
-		s.client.Set(client.Closing, true)
 	}
 }
 
@@ -97,7 +89,6 @@ func CheckWritable(c *command.Call) error {
 func Unmute(c *command.Call) { c.Host.(*session).muted = false }
 
 func (s *session) process(requests []resp.Request) {
-	defer s.contain()
 	s.client.Set(client.Running, true)
 	s.client.LastActive.Store(time.Now().UnixMilli())
 	s.client.Commands.Add(int64(len(requests)))
