@@ -6,14 +6,15 @@ import (
 	"testing"
 
 	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
 )
 
 // busy returns a client that has sent enough quick commands to share a goroutine
 // with others like it.
 func busy(t *testing.T, server *servers.Server) servers.Client {
 	c := server.Connect(t)
-	for range 200 {
-		c.Call("PING")
+	if err := wire.EnterLoop(c.Conn); err != nil {
+		t.Fatal(err)
 	}
 	return c
 }
@@ -21,6 +22,7 @@ func busy(t *testing.T, server *servers.Server) servers.Client {
 func TestBusyClientsBehindAnEndlessScriptHoldUpNobody(t *testing.T) {
 	server := start(t)
 	looping, other := busy(t, server), busy(t, server)
+	other.Expect("+OK", "CONFIG", "SET", "busy-reply-threshold", "0") // or SCRIPT KILL waits five seconds
 	other.Expect("+OK", "SET", "key", "value")
 	var readers []servers.Client
 	for range 10 {
@@ -66,6 +68,24 @@ func TestBusyClientCanStillWait(t *testing.T) {
 	killed := busy(t, server)
 	other.Expect("1", "CLIENT", "KILL", "ID", killed.Call("CLIENT", "ID").String())
 	killed.Expect("closed")
+}
+
+func TestBusyClientGetsItsLastReplies(t *testing.T) {
+	server := servers.Cairn(t).Run(t)
+	server.Connect(t).Call("SET", "count", "0")
+	for i, ending := range []struct{ request, reply string }{
+		{"", ""},
+		{"QUIT\r\n", "+OK"},
+		{"*x\r\n", `-"ERR Protocol error: invalid multibulk length"`},
+	} {
+		c := busy(t, server)
+		send(t, c, "INCR count\r\n"+ending.request)
+		closeWrite(t, c)
+		if c.Expect(strconv.Itoa(i + 1)); ending.reply != "" {
+			c.Expect(ending.reply)
+		}
+		c.Expect("closed")
+	}
 }
 
 func TestBusyWritersGetTheirOwnReplies(t *testing.T) {

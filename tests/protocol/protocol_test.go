@@ -27,6 +27,13 @@ func send(t *testing.T, c servers.Client, data string) {
 	}
 }
 
+func closeWrite(t *testing.T, c servers.Client) {
+	t.Helper()
+	if err := c.Conn.Conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestRequestCutAtEveryByte(t *testing.T) {
 	server := start(t)
 	c, other := server.Connect(t), server.Connect(t)
@@ -128,9 +135,7 @@ func TestMemoryFollowsBytesReceivedNotDeclaredLengths(t *testing.T) {
 func TestClientThatClosesItsSideStillGetsItsReplies(t *testing.T) {
 	c := start(t).Connect(t)
 	send(t, c, "SET k v\r\nGET k\r\n*2\r\n$3\r\nDEL\r\n$1\r\nk")
-	if err := c.Conn.Conn.(interface{ CloseWrite() error }).CloseWrite(); err != nil {
-		t.Fatal(err)
-	}
+	closeWrite(t, c)
 	c.Expect("+OK")
 	c.Expect(`"v"`)
 	c.Expect("closed")
