@@ -16,7 +16,7 @@ func descriptorLimit() int {
 }
 
 // maxDataFiles is how many tables and blob files are kept open. Each may take two descriptors.
-func maxDataFiles() int { return min(descriptorLimit()/4, 16384) }
+func maxDataFiles() int { return min(descriptorLimit()/5, 16384) }
 
 // SpareDescriptors returns how many connections the process can hold without
 // keeping a store from opening its files.
