@@ -27,14 +27,12 @@ func (s *Store) windowsBytes() int64 { return s.budget.HeapBytes / 3 }
 // limit, the less is rewritten.
 func (s *Store) blobDepth() int {
 	const referenceBytes, least, most = 64, 32, 1024
-	p := &s.pressure
+	// Overwrites shrink the files but never merge them, so they would pile up.
+	// A store that only grows stays within this.
+	byData := least + s.pressure.blobValueBytes.Load()*5/4/s.budget.MemtableBytes
 	// Pebble keeps the references in memory.
-	byReferences := s.budget.HeapBytes / 8 / referenceBytes / (p.tables.Load() + 1)
+	byReferences := s.budget.HeapBytes / 8 / referenceBytes / (s.pressure.tables.Load() + 1)
 	// Gathering begins past the limit, and needs a few windows on each file.
 	byWindows := s.windowsBytes() / (5 * windowBytes)
-	// A store that only grows has no more files than this. Overwrites shrink files
-	// but never merge them, so the more there are beyond it, the sooner it gathers.
-	needed := least + p.blobValueBytes.Load()*5/4/s.budget.MemtableBytes
-	depth := min(byReferences, byWindows, needed, most) * needed / max(p.blobFiles.Load(), needed)
-	return int(max(depth, least))
+	return int(max(least, min(byData, byReferences, byWindows, most)))
 }

@@ -23,7 +23,6 @@ type pressure struct {
 	full, exhausted         atomic.Bool
 	freeBytes, reserveBytes atomic.Int64
 	tables, tableBytes      atomic.Int64 // without blob files
-	blobFiles               atomic.Int64
 	blobValueBytes          atomic.Int64 // still referred to, before compression
 	committingBytes         atomic.Int64
 	delay                   atomic.Int64          // a time.Duration for each batch of writes
@@ -59,7 +58,6 @@ func (s *Store) measurePressure(context.Context) error {
 	m, p := s.db.Metrics(), &s.pressure
 	p.tables.Store(int64(m.Table.Local.LiveCount))
 	p.tableBytes.Store(int64(m.Table.Local.LiveSize))
-	p.blobFiles.Store(int64(m.BlobFiles.LiveCount))
 	p.blobValueBytes.Store(int64(m.BlobFiles.ReferencedValueSize))
 	// The block cache shrinks when memtables take back their room.
 	if p.peakCacheBytes = max(p.peakCacheBytes, m.BlockCache.Size); p.peakCacheBytes-m.BlockCache.Size > s.budget.MemtableBytes/2 {
