@@ -15,12 +15,16 @@ func descriptorLimit() int {
 	return int(min(limit.Cur, math.MaxInt32))
 }
 
-// maxDataFiles is how many tables and blob files are kept open. Each may take two descriptors.
-func maxDataFiles() int { return min(descriptorLimit()/5, 16384) }
+// maxDataFiles is how many tables and blob files are kept open, each with up to two
+// descriptors. Like any cache it follows the budget, because overwrites leave behind
+// many small blob files that are seldom read.
+func (b Budget) maxDataFiles() int {
+	return min(int(b.TotalBytes/(192<<10)), descriptorLimit()/5, 16384)
+}
 
 // SpareDescriptors returns how many connections the process can hold without
 // keeping a store from opening its files.
-func SpareDescriptors() int {
+func (b Budget) SpareDescriptors() int {
 	const others = 64 // logs, listeners, and files being written
-	return max(descriptorLimit()-2*maxDataFiles()-others, 1)
+	return max(descriptorLimit()-2*b.maxDataFiles()-others, 1)
 }

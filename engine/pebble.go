@@ -36,7 +36,7 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 		L0CompactionThreshold:       l0CompactSublevels,
 		L0StopWritesThreshold:       l0StopSublevels,
 		LBaseMaxBytes:               8 * s.budget.MemtableBytes,
-		MaxOpenFiles:                maxDataFiles(),
+		MaxOpenFiles:                s.budget.maxDataFiles(),
 		FlushDelayDeleteRange:       5 * time.Second,
 		CompactionConcurrencyRange:  s.compactionSlots,
 		EventListener: &pebble.EventListener{

@@ -76,7 +76,7 @@ func (s *Server) addSettings() error {
 
 func (s *Server) applyLimits(cfg *config.Config) {
 	s.store.SetLimits(StoreLimits(cfg))
-	clients := min(cfg.MaxClients, engine.SpareDescriptors())
+	clients := min(cfg.MaxClients, s.store.Budget().SpareDescriptors())
 	if clients < cfg.MaxClients {
 		s.log.Warn("The limit on open files allows fewer clients than maxclients; raise it with ulimit -n or LimitNOFILE", "clients", clients)
 	}
