@@ -83,6 +83,14 @@ func (w *walFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) 
 	return w.wrap(name, file), err
 }
 
+func (w *walFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := w.FS.Open(name, options...)
+	if number, _, isLog := wal.ParseLogFilename(w.PathBase(name)); isLog && err == nil {
+		return &checkedLog{File: file, number: uint32(number)}, nil
+	}
+	return file, err
+}
+
 func (w *walFS) wrap(name string, file vfs.File) vfs.File {
 	if _, _, isLog := wal.ParseLogFilename(w.PathBase(name)); isLog && file != nil && w.PathJoin(w.dir, w.PathBase(name)) == name {
 		return &walFile{File: file, fs: w}
@@ -171,7 +179,7 @@ func (w *walFS) recover(log *slog.Logger) error {
 	if _, err := w.Stat(w.PathJoin(w.dir, relaxedFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	logs, err := wal.Scan(wal.Dir{FS: w.FS, Dirname: w.dir})
+	logs, err := wal.Scan(wal.Dir{FS: w, Dirname: w.dir})
 	if err != nil || len(logs) == 0 {
 		return err
 	}

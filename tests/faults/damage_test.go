@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"encoding/binary"
 	"flag"
 	"fmt"
 	"path"
@@ -116,6 +117,22 @@ func TestDamagedLogAfterACrashIsRefused(t *testing.T) {
 		at := random.IntN(64 << 10)
 		logs[len(logs)-1][at] ^= 1 << random.IntN(8)
 		t.Run(fmt.Sprint("byte ", at), func(t *testing.T) { expectRefusal(t, disk) })
+	}
+}
+
+// The chunk that ends a log bears the number of the next log.
+func TestDamageThatLooksLikeTheEndOfALogIsRefused(t *testing.T) {
+	const headerBytes, lengthAt, numberAt = 19, 4, 7
+	d := newSample(t)
+	for skipped := range 3 {
+		disk := synced(d.crashed)
+		logs := contents(t, disk, "*.log")
+		chunk := logs[len(logs)-1]
+		for range skipped {
+			chunk = chunk[headerBytes+binary.LittleEndian.Uint16(chunk[lengthAt:]):]
+		}
+		binary.LittleEndian.PutUint32(chunk[numberAt:], binary.LittleEndian.Uint32(chunk[numberAt:])+1)
+		expectRefusal(t, disk)
 	}
 }
 
