@@ -106,7 +106,7 @@ func Open(options Options) (_ *Store, err error) {
 	}
 	// A flush, such as that of an early Close, may wait for these.
 	_ = s.compactions.grant(context.Background()) // it never fails
-	s.syncer = startSyncer(s.db, &s.stats)
+	s.syncer = &syncer{db: s.db, stats: &s.stats}
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.every(ctx, time.Second, "sync the log", s.syncIdle)

@@ -39,8 +39,6 @@ type syncRound struct {
 	done   chan struct{}
 }
 
-func startSyncer(db *pebble.DB, stats *Stats) *syncer { return &syncer{db: db, stats: stats} }
-
 // stop waits for the rounds that have been asked for.
 func (s *syncer) stop() {
 	s.mu.Lock()
