@@ -64,10 +64,12 @@ func TestResourcesStayLevel(t *testing.T) {
 		g.judge(t, *duration >= 2*time.Minute)
 	}
 
-	// A leak too slow to show under load still shows at rest.
+	// A leak too slow to show under load still shows at rest. Each loop with an idle
+	// client in it, and the queue of disk reads, keep a goroutine and a descriptor.
+	shared := int64(runtime.NumCPU() + 1)
 	servers.Eventually(t, "all that has expired is gone", func() bool { return c.Call("DBSIZE").Int() == int64(l.slots*keysInSlot+sharedKeys) })
-	servers.Eventually(t, "the goroutines are as few as before", func() bool { return c.Figure("goroutines") <= restingGoroutines })
-	servers.Eventually(t, "the descriptors are as few as before", func() bool { return otherDescriptors() <= restingDescriptors })
+	servers.Eventually(t, "the goroutines are as few as before", func() bool { return c.Figure("goroutines") <= restingGoroutines+shared })
+	servers.Eventually(t, "the descriptors are as few as before", func() bool { return otherDescriptors() <= restingDescriptors+shared })
 
 	if err := server.Stop(); err != nil {
 		t.Fatal(err)
