@@ -16,7 +16,7 @@ import (
 // blobFile returns a file of noise behind windows, its content, and a count of the reads that reach it.
 func blobFile(t *testing.T, maxBytes int64) (*windowFile, []byte, *atomic.Int64) {
 	content, disk, reads := make([]byte, 1<<20), vfs.NewMem(), new(atomic.Int64)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // it never fails
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content)                              // it never fails
 	must(t, writeFile(disk, "", "1.blob", bytes.NewReader(bytes.Clone(content)))) // under -race, MemFS spoils what it is given
 	counted := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpFileReadAt {
