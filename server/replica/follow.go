@@ -29,14 +29,15 @@ func (r *Replica) follow(s *source) {
 		if s.ctx.Err() != nil {
 			return
 		}
-		repeated := s.fail(err, fatal)
+		// The log comes first, so that whoever sees the failure in INFO finds its cause there.
 		if fatal {
 			r.Log.Error("replication has stopped, and nothing was skipped; remove the cause and send REPLICAOF again",
 				"source", s.address, "cause", err)
-			return
-		}
-		if !repeated {
+		} else if s.status().failure != err.Error() {
 			r.Log.Warn("the link to the source is down; trying again each second", "source", s.address, "cause", err)
+		}
+		if s.fail(err, fatal); fatal {
+			return
 		}
 		select {
 		case <-s.ctx.Done():

@@ -65,16 +65,14 @@ func (s *source) update(change func(*status)) {
 	change(&s.current)
 }
 
-// fail records the end of a link, and reports whether the last one ended the same way.
-func (s *source) fail(cause error, stopped bool) (repeated bool) {
+// fail records the end of a link.
+func (s *source) fail(cause error, stopped bool) {
 	s.update(func(st *status) {
 		if st.phase == streaming {
 			st.downSince = time.Now()
 		}
-		repeated = st.failure == cause.Error()
 		st.phase, st.link, st.failure, st.stopped = waiting, nil, cause.Error(), stopped
 	})
-	return repeated
 }
 
 func (s *source) hostPort() (host string, port int) {
