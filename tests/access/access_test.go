@@ -23,23 +23,16 @@ const (
 
 func TestMain(m *testing.M) { servers.Main(m) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func writeFile(t *testing.T, path, content string) string {
 	t.Helper()
-	check(t, os.WriteFile(path, []byte(content), 0o600))
+	servers.Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	check(t, err)
+	servers.Must(t, err)
 	return string(content)
 }
 
@@ -48,7 +41,7 @@ func startWithFile(t *testing.T, content string) (*servers.Server, string) {
 	path := writeFile(t, filepath.Join(t.TempDir(), "cairn.conf"), content)
 	// The file has to come before the flags that the program is launched with.
 	launcher := writeFile(t, path+".sh", fmt.Sprintf("#!/bin/sh\nexec %q %q \"$@\"\n", servers.Cairn(t).Path, path))
-	check(t, os.Chmod(launcher, 0o700))
+	servers.Must(t, os.Chmod(launcher, 0o700))
 	return servers.Program{Path: launcher}.Run(t), path
 }
 
@@ -95,11 +88,11 @@ func TestRequestsAreSmallBeforeAuth(t *testing.T) {
 	s, _ := startWithFile(t, "requirepass pw")
 	for request, want := range map[string]string{"*11\r\n": "multibulk", "*1\r\n$16385\r\n": "bulk"} {
 		c := s.Connect(t)
-		check(t, c.SendRaw(request))
+		servers.Must(t, c.SendRaw(request))
 		c.Expect(`-"ERR Protocol error: unauthenticated ` + want + ` length"`)
 	}
 	c := s.Connect(t)
-	check(t, c.Send([]string{"AUTH", "pw"}, []string{"SET", "k", strings.Repeat("v", 20000)}))
+	servers.Must(t, c.Send([]string{"AUTH", "pw"}, []string{"SET", "k", strings.Repeat("v", 20000)}))
 	c.Expect("+OK")
 	c.Expect("+OK")
 }
@@ -127,7 +120,7 @@ func TestRewriteKeepsUsersAndPasswords(t *testing.T) {
 	c.Call("CONFIG", "SET", "timeout", "77")
 	users := c.Call("ACL", "LIST").String()
 	c.Call("CONFIG", "REWRITE")
-	check(t, s.Restart())
+	servers.Must(t, s.Restart())
 
 	c = s.Connect(t)
 	c.Expect(wrongPass, "AUTH", "old")
@@ -161,7 +154,7 @@ func TestACLFile(t *testing.T) {
 	admin.Call("ACL", "SETUSER", "d", "on", ">pw", `%R~"d`, "&d", "+@read", "(+set ~e)")
 	users := admin.Call("ACL", "LIST").String()
 	admin.Call("ACL", "SAVE")
-	check(t, s.Restart())
+	servers.Must(t, s.Restart())
 	s.Connect(t).Expect(users, "ACL", "LIST")
 }
 

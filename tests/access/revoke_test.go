@@ -3,7 +3,6 @@ package access
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"cairn/tests/internal/servers"
 )
@@ -18,15 +17,15 @@ func TestRevocationOvertakesASubscription(t *testing.T) {
 		admin.Call("ACL", "SETUSER", "app", "on", ">pw", "~*", "&news", "+@all")
 		c := s.Connect(t)
 		c.Call("AUTH", "app", "pw")
-		check(t, holder.Send([]string{"FCALL", "spin", "1", "k"}))
+		servers.Must(t, holder.Send([]string{"FCALL", "spin", "1", "k"}))
 		await(t, admin, "duration_ms", "FUNCTION", "STATS")
-		check(t, c.Send([]string{"GET", "k"}, []string{subscribe, "news"}))
+		servers.Must(t, c.Send([]string{"GET", "k"}, []string{subscribe, "news"}))
 		await(t, admin, "cmd=get", "CLIENT", "LIST")
 
 		admin.Call("ACL", "SETUSER", "app", "resetchannels")
 		admin.Call("FUNCTION", "KILL")
 		_, err := holder.Receive()
-		check(t, err)
+		servers.Must(t, err)
 		c.Expect("nil")
 		c.Expect(`-"NOPERM No permissions to access a channel"`)
 		admin.Expect("0", "PUBLISH", "news", "secret")
@@ -38,9 +37,5 @@ func TestRevocationOvertakesASubscription(t *testing.T) {
 // await repeats a command until its reply contains text.
 func await(t *testing.T, c servers.Client, text string, command ...string) {
 	t.Helper()
-	for limit := time.Now().Add(time.Minute); !strings.Contains(c.Call(command...).String(), text); time.Sleep(time.Millisecond) {
-		if time.Now().After(limit) {
-			t.Fatalf("%q never showed %q", command, text)
-		}
-	}
+	servers.Eventually(t, "a reply shows "+text, func() bool { return strings.Contains(c.Call(command...).String(), text) })
 }

@@ -17,7 +17,7 @@ import (
 func issue(t *testing.T, name string, issuer *servers.Identity) *servers.Identity {
 	t.Helper()
 	identity, err := servers.Issue(t.TempDir(), name, issuer)
-	check(t, err)
+	servers.Must(t, err)
 	return identity
 }
 
@@ -31,7 +31,7 @@ func startTLS(t *testing.T, args ...string) tlsServer {
 	authority := issue(t, "authority", nil)
 	cert := issue(t, "first", authority)
 	port, err := servers.FreePort()
-	check(t, err)
+	servers.Must(t, err)
 	program := servers.Cairn(t).With("--tls-port", port, "--tls-cert-file", cert.File, "--tls-key-file", cert.File, "--tls-ca-cert-file", authority.File)
 	return tlsServer{program.With(args...).Run(t), "127.0.0.1:" + port, authority, cert}
 }
@@ -106,7 +106,7 @@ func TestOutgoingConnectionsCheckTheAuthority(t *testing.T) {
 	s := startTLS(t)
 	for authority, trusted := range map[string]bool{s.authority.File: true, issue(t, "other", nil).File: false, "": false} {
 		settings, err := tlsconfig.Client(config.TLS{CertFile: s.cert.File, KeyFile: s.cert.File, CACertFile: authority}, "127.0.0.1")
-		check(t, err)
+		servers.Must(t, err)
 		conn, err := tls.Dial("tcp", s.tlsAddr, settings)
 		if err == nil {
 			conn.Close()

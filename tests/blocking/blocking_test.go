@@ -28,18 +28,11 @@ func newScene(t *testing.T) scene {
 	return scene{server.Connect(t), t, server}
 }
 
-func (s scene) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s scene) blocked() int {
 	text, err := s.Info("clients", "blocked_clients")
-	s.must(err)
+	servers.Must(s.t, err)
 	n, err := strconv.Atoi(text)
-	s.must(err)
+	servers.Must(s.t, err)
 	return n
 }
 
@@ -56,7 +49,7 @@ func (s scene) awaitBlocked(n int) {
 func (s scene) block(command string) servers.Client {
 	s.t.Helper()
 	waiter, before := s.server.Connect(s.t), s.blocked()
-	s.must(waiter.Send(strings.Fields(command)))
+	servers.Must(s.t, waiter.Send(strings.Fields(command)))
 	s.awaitBlocked(before + 1)
 	return waiter
 }
@@ -68,14 +61,14 @@ func (s scene) pipeline(commands ...string) []wire.Value {
 		requests = append(requests, strings.Fields(command))
 	}
 	replies, err := s.Pipeline(requests...)
-	s.must(err)
+	servers.Must(s.t, err)
 	return replies
 }
 
 func (s scene) expectServed(waiter servers.Client, want string) {
 	s.t.Helper()
 	got, err := waiter.Receive()
-	s.must(err)
+	servers.Must(s.t, err)
 	if got.String() != want {
 		s.t.Errorf("the waiter got %v, want %s", got, want)
 	}
@@ -128,7 +121,7 @@ func TestClientThatLeftTakesNothing(t *testing.T) {
 	s := newScene(t)
 	s.pipeline("XGROUP CREATE s g $ MKSTREAM")
 	for _, command := range []string{"BLPOP q 0", "BLMOVE q taken LEFT LEFT 0", "XREADGROUP GROUP g c BLOCK 0 STREAMS s >"} {
-		s.must(s.block(command).Close())
+		servers.Must(s.t, s.block(command).Close())
 		s.awaitBlocked(0)
 	}
 	s.pipeline("RPUSH q x", "XADD s 1 f v")
@@ -147,7 +140,7 @@ func TestMovesFormAChainThatSurvivesRestart(t *testing.T) {
 	for _, waiter := range waiters {
 		s.expectServed(waiter, `"x"`)
 	}
-	s.must(s.server.Restart())
+	servers.Must(s.t, s.server.Restart())
 	again := s.server.Connect(t)
 	again.Expect(`["x"]`, "LRANGE", "q3", "0", "-1")
 	again.Expect("1", "DBSIZE")

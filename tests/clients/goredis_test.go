@@ -29,13 +29,6 @@ func start(t *testing.T) (context.Context, string) {
 	return ctx, addr
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -50,7 +43,7 @@ func together(t *testing.T, n int, f func(i int) error) {
 	for i := range n {
 		group.Go(func() error { return f(i) })
 	}
-	check(t, group.Wait())
+	servers.Must(t, group.Wait())
 }
 
 const takeToken = `
@@ -70,7 +63,7 @@ func TestGoRedis(t *testing.T) {
 				"expiry events": expiryEvents,
 			} {
 				t.Run(name, func(t *testing.T) {
-					check(t, db.FlushDB(ctx).Err())
+					servers.Must(t, db.FlushDB(ctx).Err())
 					test(ctx, t, db)
 				})
 			}
@@ -90,10 +83,10 @@ func sessions(ctx context.Context, t *testing.T, db *redis.Client) {
 		}
 		return nil
 	})
-	check(t, err)
+	servers.Must(t, err)
 	keys := db.Scan(ctx, 0, "session:*", 25).Iterator()
 	found := slices.Sorted(keys.Vals(ctx))
-	check(t, keys.Err())
+	servers.Must(t, keys.Err())
 	equal(t, found, want)
 	equal(t, db.HGetAll(ctx, "session:007").Val(), map[string]string{"user": "7", "token": "\x00\xff"})
 	equal(t, db.HPersist(ctx, "session:007", "user", "token").Val(), []int64{-1, 1})
@@ -124,7 +117,7 @@ func optimisticLocking(ctx context.Context, t *testing.T, db *redis.Client) {
 		_, err = tx.TxPipelined(ctx, func(pipe redis.Pipeliner) error { return pipe.Set(ctx, "n", n+1, 0).Err() })
 		return err
 	}
-	check(t, db.Set(ctx, "n", 0, 0).Err())
+	servers.Must(t, db.Set(ctx, "n", 0, 0).Err())
 	together(t, workers, func(int) error {
 		for done := 0; done < each; {
 			if err := db.Watch(ctx, increment, "n"); err == nil {
@@ -171,7 +164,7 @@ func jobQueue(ctx context.Context, t *testing.T, db *redis.Client) {
 
 func consumerGroup(ctx context.Context, t *testing.T, db *redis.Client) {
 	const workers, each = 3, 50
-	check(t, db.XGroupCreateMkStream(ctx, "orders", "billing", "$").Err())
+	servers.Must(t, db.XGroupCreateMkStream(ctx, "orders", "billing", "$").Err())
 	var billed sync.Map
 	consume := func(consumer string) error {
 		streams, err := db.XReadGroup(ctx, &redis.XReadGroupArgs{
@@ -197,17 +190,17 @@ func consumerGroup(ctx context.Context, t *testing.T, db *redis.Client) {
 		return err
 	})
 	groups, err := db.XInfoGroups(ctx, "orders").Result()
-	check(t, err)
+	servers.Must(t, err)
 	equal(t, []int64{groups[0].EntriesRead, groups[0].Pending, groups[0].Lag}, []int64{workers * each, 0, 0})
 }
 
 // expiryEvents waits for a key and a field that nobody touches to announce their end.
 func expiryEvents(ctx context.Context, t *testing.T, db *redis.Client) {
-	check(t, db.ConfigSet(ctx, "notify-keyspace-events", "Exh").Err())
+	servers.Must(t, db.ConfigSet(ctx, "notify-keyspace-events", "Exh").Err())
 	events := db.PSubscribe(ctx, "__keyevent@1__:*expired")
 	defer events.Close()
 	_, err := events.Receive(ctx)
-	check(t, err)
+	servers.Must(t, err)
 	for _, step := range []struct {
 		want  string
 		write redis.Cmder
@@ -215,9 +208,9 @@ func expiryEvents(ctx context.Context, t *testing.T, db *redis.Client) {
 		{"__keyevent@1__:expired session", redis.NewCmd(ctx, "SET", "session", "v", "PX", 20)},
 		{"__keyevent@1__:hexpired user", redis.NewCmd(ctx, "HSETEX", "user", "PX", 20, "FIELDS", 1, "token", "v")},
 	} {
-		check(t, db.Process(ctx, step.write))
+		servers.Must(t, db.Process(ctx, step.write))
 		message, err := events.ReceiveMessage(ctx)
-		check(t, err)
+		servers.Must(t, err)
 		equal(t, message.Channel+" "+message.Payload, step.want)
 	}
 	equal(t, db.DBSize(ctx).Val(), 0)

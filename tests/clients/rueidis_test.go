@@ -9,12 +9,14 @@ import (
 
 	"github.com/redis/rueidis"
 	"github.com/redis/rueidis/rueidislock"
+
+	"cairn/tests/internal/servers"
 )
 
 func connect(t *testing.T, addr string) rueidis.Client {
 	t.Helper()
 	c, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{addr}})
-	check(t, err)
+	servers.Must(t, err)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -33,7 +35,7 @@ func TestRueidisPipelinesConcurrentCallers(t *testing.T) {
 		return script.Exec(ctx, c, []string{"limit"}, []string{"10"}).Error()
 	})
 	used, err := c.Do(ctx, c.B().Get().Key("limit").Build()).AsInt64()
-	check(t, err)
+	servers.Must(t, err)
 	equal(t, used, 50)
 }
 
@@ -65,10 +67,10 @@ func TestRueidisCacheFollowsWrites(t *testing.T) {
 	})
 	equal(t, read().IsCacheHit(), true)
 
-	check(t, writer.Do(ctx, writer.B().Eval().Script(`return redis.call('SET', 'price', 'scripted')`).Numkeys(0).Build()).Error())
-	check(t, await("scripted"))
-	check(t, writer.Do(ctx, writer.B().Flushall().Build()).Error())
-	check(t, await(""))
+	servers.Must(t, writer.Do(ctx, writer.B().Eval().Script(`return redis.call('SET', 'price', 'scripted')`).Numkeys(0).Build()).Error())
+	servers.Must(t, await("scripted"))
+	servers.Must(t, writer.Do(ctx, writer.B().Flushall().Build()).Error())
+	servers.Must(t, await(""))
 }
 
 func TestRueidisRunsCommandsWhileSubscribed(t *testing.T) {
@@ -78,10 +80,10 @@ func TestRueidisRunsCommandsWhileSubscribed(t *testing.T) {
 	const count = 100
 	received := make(chan string, count)
 	c.SetPubSubHooks(rueidis.PubSubHooks{OnMessage: func(m rueidis.PubSubMessage) { received <- m.Message }})
-	check(t, c.Do(ctx, c.B().Subscribe().Channel("news").Build()).Error())
+	servers.Must(t, c.Do(ctx, c.B().Subscribe().Channel("news").Build()).Error())
 	for i := range count {
 		listeners, err := c.Do(ctx, c.B().Publish().Channel("news").Message(strconv.Itoa(i)).Build()).AsInt64()
-		check(t, err)
+		servers.Must(t, err)
 		equal(t, listeners, 1)
 	}
 	for i := range count {
@@ -106,7 +108,7 @@ func TestRueidisLockExcludes(t *testing.T) {
 		}
 		return c.Do(ctx, c.B().Set().Key("n").Value(fmt.Sprint(n+1)).Build()).Error()
 	}
-	check(t, c.Do(ctx, c.B().Set().Key("n").Value("0").Build()).Error())
+	servers.Must(t, c.Do(ctx, c.B().Set().Key("n").Value("0").Build()).Error())
 	together(t, workers, func(int) error {
 		locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
 			ClientOption: rueidis.ClientOption{InitAddress: []string{addr}}, KeyMajority: 1,
@@ -129,6 +131,6 @@ func TestRueidisLockExcludes(t *testing.T) {
 		return nil
 	})
 	n, err := c.Do(ctx, c.B().Get().Key("n").Build()).AsInt64()
-	check(t, err)
+	servers.Must(t, err)
 	equal(t, n, workers*each)
 }

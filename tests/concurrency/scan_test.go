@@ -6,12 +6,12 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
 
 	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
 )
 
 // scanned is something with a cursor, and the commands that change it.
@@ -41,7 +41,7 @@ func (s scanned) test(t *testing.T) {
 	server := start(t)
 	var fill [][]string
 	for i := range lasting {
-		fill = append(fill, command(s.add, lastingItem(i)))
+		fill = append(fill, wire.Words(s.add, lastingItem(i)))
 	}
 	if _, err := server.Connect(t).Pipeline(fill...); err != nil {
 		t.Fatal(err)
@@ -68,10 +68,6 @@ func (s scanned) test(t *testing.T) {
 
 func lastingItem(i int) string { return fmt.Sprint("item:", i%7, ":lasting", i) }
 
-func command(format string, args ...any) []string {
-	return strings.Fields(fmt.Sprintf(format, args...))
-}
-
 // follow reads up to a number of pages under churn, and returns the next cursor.
 func (s scanned) follow(t *testing.T, server *servers.Server, cursor string, pages, lasting int, seen map[string]int) string {
 	c, churner := server.Connect(t), server.Connect(t)
@@ -81,7 +77,7 @@ func (s scanned) follow(t *testing.T, server *servers.Server, cursor string, pag
 		for ctx.Err() == nil {
 			passing := func() string { return fmt.Sprint("item:", rand.IntN(7), ":passing", rand.IntN(200)) }
 			if _, err := churner.Pipeline(
-				command(s.add, passing()), command(s.remove, passing()), command(s.add, lastingItem(rand.IntN(lasting))),
+				wire.Words(s.add, passing()), wire.Words(s.remove, passing()), wire.Words(s.add, lastingItem(rand.IntN(lasting))),
 			); err != nil {
 				return err
 			}

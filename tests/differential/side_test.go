@@ -23,27 +23,21 @@ func newSide(t *testing.T, program servers.Program, protocol int) *side {
 	return s
 }
 
-func (s *side) check(err error) {
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
 func (s *side) connect() {
 	conn, err := wire.Dial(s.server.Addr, s.protocol)
-	s.check(err)
+	servers.Must(s.t, err)
 	s.conn = conn
 	s.t.Cleanup(func() { _ = conn.Close() })
 	if *compareEvents {
 		listener, err := wire.Listen(s.server.Addr)
-		s.check(err)
+		servers.Must(s.t, err)
 		s.listener = listener
 		s.t.Cleanup(func() { _ = listener.Close() })
 	}
 }
 
 func (s *side) restart() {
-	s.check(s.server.Restart())
+	servers.Must(s.t, s.server.Restart())
 	s.connect()
 }
 
@@ -64,7 +58,7 @@ func (s *side) events() []wire.Event {
 		return nil
 	}
 	events, err := s.listener.Drain()
-	s.check(err)
+	servers.Must(s.t, err)
 	return events
 }
 
@@ -79,7 +73,7 @@ func (s *side) scan(c command, mayRepeat bool) wire.Value {
 	found, seen := wire.Value{Kind: wire.Array}, map[string]bool{}
 	for args[at] = "0"; ; {
 		page, err := s.conn.Do(args...)
-		s.check(err)
+		servers.Must(s.t, err)
 		if len(page.Items) != 2 {
 			return page
 		}

@@ -13,6 +13,7 @@ import (
 	"cairn/engine"
 	"cairn/tests/internal/embedded"
 	"cairn/tests/internal/servers"
+	"cairn/tests/internal/wire"
 )
 
 // startWithClock serves a store whose sweeper runs only when it is called.
@@ -39,11 +40,11 @@ func TestWhatHasExpiredStaysExpired(t *testing.T) {
 			s, clock := startWithClock(t)
 			defer s.Finish(t)
 			conn := s.Connect(t)
-			pipeline(t, conn, words("HSET h timed 1 kept 2"), words("%s", c.expire))
+			pipeline(t, conn, wire.Words("HSET h timed 1 kept 2"), wire.Words("%s", c.expire))
 			clock.Advance(time.Second)
-			conn.Expect(c.seen, words("%s", c.look)...)
+			conn.Expect(c.seen, wire.Words("%s", c.look)...)
 			clock.Advance(-time.Hour)
-			conn.Expect(c.seen, words("%s", c.look)...)
+			conn.Expect(c.seen, wire.Words("%s", c.look)...)
 
 			// A new deadline counts from the clock, and lies before the old one.
 			conn.Call("SET", "new", "v", "PX", "500")
@@ -59,9 +60,9 @@ func TestStepBackOverABacklog(t *testing.T) {
 	const count = 5000 // more than one round of the sweeper takes
 	s, clock := startWithClock(t)
 	defer s.Finish(t)
-	c, load := s.Connect(t), [][]string{words("HSET h kept v")}
+	c, load := s.Connect(t), [][]string{wire.Words("HSET h kept v")}
 	for i := range count {
-		load = append(load, words("SET key%d v PX 100", i), words("HSETEX h PX 100 FIELDS 1 f%d v", i))
+		load = append(load, wire.Words("SET key%d v PX 100", i), wire.Words("HSETEX h PX 100 FIELDS 1 f%d v", i))
 	}
 	pipeline(t, c, load...)
 	clock.Advance(time.Second)
@@ -70,7 +71,7 @@ func TestStepBackOverABacklog(t *testing.T) {
 	// During a pause nothing may be removed, and readers are not held up.
 	c.Call("CLIENT", "PAUSE", "600000", "WRITE")
 	clock.Advance(-time.Hour)
-	pipeline(t, c, words("MULTI"), words("KEYS *"), words("EXEC"))
+	pipeline(t, c, wire.Words("MULTI"), wire.Words("KEYS *"), wire.Words("EXEC"))
 	c.Expect(`["h"]`, "KEYS", "*")
 	c.Expect(fmt.Sprint(count+1), "DBSIZE")
 	c.Call("CLIENT", "UNPAUSE")
@@ -78,14 +79,14 @@ func TestStepBackOverABacklog(t *testing.T) {
 	writers := make([]servers.Client, 4)
 	for i := range writers {
 		writers[i] = s.Connect(t)
-		if err := writers[i].Send(words("HSETEX h PX 500 FIELDS 1 new%d v", i)); err != nil {
+		if err := writers[i].Send(wire.Words("HSETEX h PX 500 FIELDS 1 new%d v", i)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	c.Expect("nil", "HGET", "h", fmt.Sprint("f", count-1))
 	for i, w := range writers {
 		w.Expect("1")
-		w.Expect("[500]", words("HPTTL h FIELDS 1 new%d", i)...)
+		w.Expect("[500]", wire.Words("HPTTL h FIELDS 1 new%d", i)...)
 	}
 	c.Expect(fmt.Sprint(1+len(writers)), "HLEN", "h")
 	c.Expect("1", "DBSIZE")
@@ -103,13 +104,13 @@ func TestNothingReturnsWhileClientsRaceTheClock(t *testing.T) {
 			for i := range 300 {
 				field := fmt.Sprint("f", i)
 				live = append(live, field)
-				if _, err := c.Must(words("HSETEX h%d PX %d FIELDS 1 %s v", client, 1+random.IntN(3000), field)...); err != nil {
+				if _, err := c.Must(wire.Words("HSETEX h%d PX %d FIELDS 1 %s v", client, 1+random.IntN(3000), field)...); err != nil {
 					t.Error(err)
 					return
 				}
 				for range 2 {
 					clock.Advance(time.Duration(random.IntN(2001)-1000) * time.Millisecond)
-					reply, err := c.Must(words("HKEYS h%d", client)...)
+					reply, err := c.Must(wire.Words("HKEYS h%d", client)...)
 					if err != nil || slices.ContainsFunc(reply.Strings(), func(f string) bool { return !slices.Contains(live, f) }) {
 						t.Errorf("fields %v became %v, error %v", live, reply, err)
 						return
@@ -128,7 +129,7 @@ func TestJumpingClockStrandsNothing(t *testing.T) {
 	c, random, deadlines := s.Connect(t), newRandom(), map[int]int64{}
 	for range 500 {
 		key, life := random.IntN(50), 1+random.Int64N(5000)
-		c.Call(words([]string{"SET key%d v PX %d", "HSETEX key%d PX %d FIELDS 1 f v"}[key%2], key, life)...)
+		c.Call(wire.Words([]string{"SET key%d v PX %d", "HSETEX key%d PX %d FIELDS 1 f v"}[key%2], key, life)...)
 		deadlines[key] = clock.Now().UnixMilli() + life
 		clock.Advance(time.Duration(random.IntN(2001)-1000) * time.Millisecond)
 		if err := s.Store.Sweep(t.Context()); err != nil {
@@ -149,7 +150,7 @@ func TestOnlyMuchExpiryCompactsTheStore(t *testing.T) {
 	defer s.Finish(t)
 	c, value := s.Connect(t), noise(newRandom(), 20_000)
 	for i := range 1250 {
-		c.Call(words("SET key%d %s EX %d", i, value, []int{10, 100, 100, 100, 100}[i%5])...)
+		c.Call(wire.Words("SET key%d %s EX %d", i, value, []int{10, 100, 100, 100, 100}[i%5])...)
 	}
 	c.Call("COMPACT")
 	await := func(what string, done func(engine.Metrics) bool) {

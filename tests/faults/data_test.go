@@ -3,7 +3,6 @@ package faults
 
 import (
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -19,9 +18,6 @@ import (
 var seed = flag.Uint64("seed", 1, "the seed of all random choices")
 
 func newRandom() *rand.Rand { return rand.New(rand.NewPCG(*seed, 0)) }
-
-// words splits a command at its spaces.
-func words(format string, args ...any) []string { return strings.Fields(fmt.Sprintf(format, args...)) }
 
 // noise returns n letters that hardly compress.
 func noise(random *rand.Rand, n int) string {
@@ -60,14 +56,14 @@ func newSample(t *testing.T) *sample {
 		for i := round * 100; i < round*100+100; i++ {
 			item := noise(random, 70)
 			pipeline(t, c,
-				words("SET small%d %s PX 1000000", i, item), words("SET large%d %s", i, noise(random, 600)),
-				words("HSET hash %d %s", i, item), words("RPUSH list %s", item), words("SADD set %s", item),
-				words("ZADD zset %d %s", i, item), words("XADD stream %d-1 f %s", i, item))
+				wire.Words("SET small%d %s PX 1000000", i, item), wire.Words("SET large%d %s", i, noise(random, 600)),
+				wire.Words("HSET hash %d %s", i, item), wire.Words("RPUSH list %s", item), wire.Words("SADD set %s", item),
+				wire.Words("ZADD zset %d %s", i, item), wire.Words("XADD stream %d-1 f %s", i, item))
 			if i%10 != 0 {
 				continue // a read of a damaged block is slow, because Pebble looks for the flipped bit
 			}
-			d.reads = append(d.reads, words("GET small%d", i), words("EXISTS large%d", i), words("GET large%d", i), words("HGET hash %d", i),
-				words("SISMEMBER set %s", item), words("ZSCORE zset %s", item), words("SET small%d other NX", i))
+			d.reads = append(d.reads, wire.Words("GET small%d", i), wire.Words("EXISTS large%d", i), wire.Words("GET large%d", i), wire.Words("HGET hash %d", i),
+				wire.Words("SISMEMBER set %s", item), wire.Words("ZSCORE zset %s", item), wire.Words("SET small%d other NX", i))
 		}
 	}
 	for _, read := range []string{"DBSIZE", "KEYS *", "HGETALL hash", "LRANGE list 0 -1", "SMEMBERS set", "ZRANGE zset 0 -1", "XRANGE stream - +"} {

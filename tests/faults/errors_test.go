@@ -195,7 +195,7 @@ func (f writeFault) run(t *testing.T, durability engine.Durability) {
 // writeUntilFlushed writes enough to start a new log, and then has it all moved to tables.
 func writeUntilFlushed(conn *wire.Conn, value string, acknowledged *atomic.Int64) error {
 	for i := range 12 {
-		replies, err := conn.Pipeline(words("MULTI"), words("SET key%d %s", i, value), words("INCR count"), words("EXEC"))
+		replies, err := conn.Pipeline(wire.Words("MULTI"), wire.Words("SET key%d %s", i, value), wire.Words("INCR count"), wire.Words("EXEC"))
 		if err != nil || replies[3].Kind != wire.Array {
 			return errors.Join(err, fmt.Errorf("replies: %v", replies))
 		}

@@ -6,6 +6,7 @@ import (
 
 	"cairn/engine"
 	"cairn/engine/hash"
+	"cairn/tests/internal/wire"
 )
 
 // A transaction locks an undeclared key only when it comes to it. By then others
@@ -34,13 +35,13 @@ func TestLateLockSeesNothingThatOthersSawExpire(t *testing.T) {
 			s, clock := startWithClock(t)
 			defer s.Finish(t)
 			other := s.Connect(t)
-			pipeline(t, other, words("HSET h kept v"), words("%s", c.store))
+			pipeline(t, other, wire.Words("HSET h kept v"), wire.Words("%s", c.store))
 			var overtaken, seen bool
 			_, err := s.Store.Update(engine.Exclusive, nil, func(txn *engine.Txn) error {
 				if seen = c.before(txn); !overtaken {
 					overtaken = true
 					clock.Advance(time.Second)
-					other.Expect("nil", words("%s", c.look)...)
+					other.Expect("nil", wire.Words("%s", c.look)...)
 				}
 				seen = c.after(txn) || seen
 				return nil

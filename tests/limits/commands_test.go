@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"cairn/tests/internal/servers"
 	"cairn/tests/internal/wire"
 )
 
@@ -88,7 +89,7 @@ func TestFieldsOfOneExpiryEvent(t *testing.T) {
 			time.Sleep(5 * time.Millisecond)
 			c.Expect("1", "HSET", "h", "new", "v")
 			event, err := listener.Receive()
-			must(t, err)
+			servers.Must(t, err)
 			if named := strings.Count(event.Items[2].Text, ",") + 1; named != test.most {
 				t.Errorf("the event names %d fields, want %d", named, test.most)
 			}

@@ -56,7 +56,7 @@ func runCapped(t *testing.T, memoryCap int64, cmd *exec.Cmd) (string, error) {
 	t.Helper()
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
-	must(t, cmd.Start())
+	servers.Must(t, cmd.Start())
 	ended := make(chan error)
 	go func() { ended <- cmd.Wait() }()
 	for peak := int64(0); ; {
@@ -84,12 +84,12 @@ func expectImportRefusal(t *testing.T, memoryCap int64, reason string, write fun
 	cairn := servers.Cairn(t)
 	server := cairn.Run(t)
 	server.Connect(t).Call("SET", "k", "old")
-	must(t, server.Stop())
+	servers.Must(t, server.Stop())
 
 	file, err := os.Create(filepath.Join(t.TempDir(), "input"))
-	must(t, err)
+	servers.Must(t, err)
 	write(file)
-	must(t, file.Close())
+	servers.Must(t, file.Close())
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	output, err := runCapped(t, memoryCap, exec.CommandContext(ctx, cairn.Path, "import", "--replace", "--maxmemory", "64mb", "--dir", server.Dir, file.Name()))
@@ -97,7 +97,7 @@ func expectImportRefusal(t *testing.T, memoryCap int64, reason string, write fun
 		t.Errorf("the import ended with %v and %d bytes of output; want a short refusal with %q:\n%.500s", err, len(output), reason, output)
 	}
 
-	must(t, server.Launch())
+	servers.Must(t, server.Launch())
 	c := server.Connect(t)
 	c.Expect(`["k"]`, "KEYS", "*")
 	c.Expect(`"old"`, "GET", "k")
@@ -115,7 +115,7 @@ func TestImports(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			expectImportRefusal(t, usualCap, test.reason, func(file *os.File) {
 				_, err := file.WriteString(test.content)
-				must(t, err)
+				servers.Must(t, err)
 			})
 		})
 	}
@@ -130,8 +130,8 @@ func TestImportOfAHugeElement(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			expectImportRefusal(t, usualCap, "over the limit of 1073741824", func(file *os.File) {
 				_, err := file.WriteString(head)
-				must(t, err)
-				must(t, file.Truncate(GiB+MiB)) // a hole, which takes no space
+				servers.Must(t, err)
+				servers.Must(t, file.Truncate(GiB+MiB)) // a hole, which takes no space
 			})
 		})
 	}
@@ -154,7 +154,7 @@ func TestImportOfAnEndlessTransaction(t *testing.T) {
 				for i := 0; i < test.times && err == nil; i++ {
 					_, err = file.Write(test.commands)
 				}
-				must(t, err)
+				servers.Must(t, err)
 			})
 		})
 	}

@@ -34,13 +34,6 @@ func needLarge(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // start runs a server with the least budget, and kills it and fails the test once its resident
 // memory has passed memoryCap. The cap on time is the 30 s that a client waits for a reply.
 func start(t *testing.T, memoryCap int64, args ...string) *servers.Server {
@@ -70,7 +63,7 @@ func start(t *testing.T, memoryCap int64, args ...string) *servers.Server {
 func expectRefusal(t *testing.T, c servers.Client, reason string, commands ...[]string) {
 	t.Helper()
 	replies, err := c.Pipeline(commands...)
-	must(t, err)
+	servers.Must(t, err)
 	if last := len(commands) - 1; replies[last].Kind != wire.Error || !strings.Contains(replies[last].Text, reason) {
 		t.Errorf("%.200s gave %.200s; want an error with %q", strings.Join(commands[last], " "), replies[last], reason)
 	}

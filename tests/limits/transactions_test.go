@@ -43,7 +43,7 @@ func TestEndlessMulti(t *testing.T) {
 	value := strings.Repeat("x", MiB)
 	for i := range 2048 {
 		_, err := c.Do("SET", strconv.Itoa(i), value)
-		must(t, err)
+		servers.Must(t, err)
 	}
 	expectRefusal(t, c, "too large", []string{"SET", "k", value})
 	expectRefusal(t, c, "EXECABORT", []string{"EXEC"})
@@ -54,7 +54,7 @@ func TestNewValuesDoNotCountAsHeld(t *testing.T) {
 	needLarge(t)
 	c := start(t, usualCap).Connect(t)
 	c.Call("SETRANGE", "zeros", strconv.Itoa(300*MiB-1), "\x00")
-	must(t, c.MustAll([]string{"MULTI"}, words("BITOP NOT ones zeros", ""), words("COPY ones copy", ""), []string{"EXEC"}))
+	servers.Must(t, c.MustAll([]string{"MULTI"}, words("BITOP NOT ones zeros", ""), words("COPY ones copy", ""), []string{"EXEC"}))
 	c.Expect(strconv.Itoa(300*MiB*8), "BITCOUNT", "copy")
 }
 
@@ -67,7 +67,7 @@ func TestReplyThatCannotStream(t *testing.T) {
 	for range 9 {
 		c.Call("GET", "zeros")
 	}
-	must(t, c.Send([]string{"EXEC"}))
+	servers.Must(t, c.Send([]string{"EXEC"}))
 	// A busy disk can need more than the usual patience for 4 GiB.
 	servers.Eventually(t, "EXEC is answered", func() bool {
 		reply, err := c.Receive()
@@ -85,7 +85,7 @@ func TestLongReplyThatIsNotRead(t *testing.T) {
 	c, stalled := server.Connect(t), server.Connect(t)
 	c.Call("SETRANGE", "zeros", strconv.Itoa(512*MiB-1), "\x00")
 	id := stalled.Call("CLIENT", "ID").Text
-	must(t, stalled.Send([]string{"GET", "zeros"}))
+	servers.Must(t, stalled.Send([]string{"GET", "zeros"}))
 	servers.Eventually(t, "the client is dropped", func() bool { return c.Call("CLIENT", "LIST", "ID", id).Text == "" })
 }
 
@@ -96,7 +96,7 @@ func TestDrawsThatCannotStream(t *testing.T) {
 		for _, count := range []string{"-16777217", "-4611686018427387903"} {
 			expectRefusal(t, c, "at most 16777216 members", []string{"EVAL", "return redis.call(unpack(ARGV))", "0", command, key, count})
 			replies, err := c.Pipeline([]string{"MULTI"}, []string{command, key, count}, []string{"EXEC"})
-			if must(t, err); !strings.Contains(replies[2].String(), "at most 16777216 members") {
+			if servers.Must(t, err); !strings.Contains(replies[2].String(), "at most 16777216 members") {
 				t.Errorf("%s %s in MULTI gave %.200s", command, count, replies[2])
 			}
 		}

@@ -53,15 +53,15 @@ func BenchmarkImport(b *testing.B) {
 func writeCommands(b *testing.B) (path string) {
 	b.Helper()
 	file, err := os.Create(filepath.Join(b.TempDir(), "commands"))
-	check(b, err)
+	servers.Must(b, err)
 	w, random, value := bufio.NewWriter(file), rand.NewChaCha8([32]byte{}), make([]byte, 50)
 	for i := range *benchKeys {
 		_, _ = random.Read(value) // it never fails, and Flush reports for Write
 		_, _ = w.Write(wire.AppendCommand(w.AvailableBuffer(), "SET", fmt.Sprintf("key:%012d", i), hex.EncodeToString(value)))
 	}
-	check(b, w.Flush())
-	check(b, file.Sync()) // or the first timed sync would pay for it
-	check(b, file.Close())
+	servers.Must(b, w.Flush())
+	servers.Must(b, file.Sync()) // or the first timed sync would pay for it
+	servers.Must(b, file.Close())
 	return file.Name()
 }
 
@@ -69,7 +69,7 @@ func pipe(b *testing.B, s *servers.Server, commands string) {
 	b.Helper()
 	host, port := hostPort(s)
 	file, err := os.Open(commands)
-	check(b, err)
+	servers.Must(b, err)
 	defer file.Close()
 	cmd := exec.CommandContext(b.Context(), "redis-cli", "-h", host, "-p", port, "--pipe")
 	cmd.Stdin = file

@@ -15,7 +15,7 @@ import (
 func scriptedSource(t *testing.T, reply string) (port string) {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	check(t, err)
+	servers.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -49,7 +49,7 @@ func TestBrokenSourceLeavesTheOldData(t *testing.T) {
 		{"+CONTINUE\r\n", "unexpected reply", "0"},
 	} {
 		c.Call("REPLICAOF", "127.0.0.1", scriptedSource(t, source.reply))
-		eventually(t, source.cause, func() bool { return strings.Contains(c.Call("INFO", "replication").Text, source.cause) })
+		servers.Eventually(t, "it reports "+source.cause, func() bool { return strings.Contains(c.Call("INFO", "replication").Text, source.cause) })
 		if stopped := info(t, c, "replication", "master_link_stopped"); stopped != source.stopped {
 			t.Errorf("after %q, master_link_stopped is %s", source.cause, stopped)
 		}
@@ -69,7 +69,7 @@ func TestStreamIsAppliedUpToWhereItBreaks(t *testing.T) {
 		s := servers.Cairn(t).Run(t)
 		c := s.Connect(t)
 		c.Call("REPLICAOF", "127.0.0.1", scriptedSource(t, copied+incr+rest))
-		eventually(t, cause, func() bool { return strings.Contains(s.Log(), cause) })
+		servers.Eventually(t, "it reports "+cause, func() bool { return strings.Contains(s.Log(), cause) })
 		c.Expect(`["v" "1"]`, "MGET", "new", "n")
 	}
 }

@@ -44,14 +44,14 @@ func TestAppendOnlyFilesOnFirstStart(t *testing.T) {
 			c := source.Connect(t)
 			c.Call("SAVE") // a snapshot that the log leaves behind
 			c.Call("BGREWRITEAOF")
-			eventually(t, "the rewrite", func() bool { return info(t, c, "persistence", "aof_rewrite_in_progress") == "0" })
+			servers.Eventually(t, "the rewrite has ended", func() bool { return info(t, c, "persistence", "aof_rewrite_in_progress") == "0" })
 			tr.send(t, c, 1000)
-			check(t, source.Restart()) // the log keeps less of a stream's history than memory does
+			servers.Must(t, source.Restart()) // the log keeps less of a stream's history than memory does
 			v := p.view.logged()
 			want := v.read(t, source)
-			check(t, source.Stop())
+			servers.Must(t, source.Stop())
 
-			s := startedOn(t, servers.Cairn(t).With("--appendonly", "yes"), func(dir string) { check(t, os.CopyFS(dir, os.DirFS(source.Dir))) })
+			s := startedOn(t, servers.Cairn(t).With("--appendonly", "yes"), func(dir string) { servers.Must(t, os.CopyFS(dir, os.DirFS(source.Dir))) })
 			v.expect(t, s, want)
 			stopAndAudit(t, s)
 		}
@@ -72,9 +72,9 @@ func TestFirstStartImportsOnce(t *testing.T) {
 		}
 	}
 	write(t, dumpOf(s), dump)
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	s.Connect(t).Expect("2", "DEL", "a", "b")
-	check(t, s.Restart())
+	servers.Must(t, s.Restart())
 	s.Connect(t).Expect("0", "DBSIZE")
 	if !bytes.Equal(read(t, dumpOf(s)), dump) {
 		t.Error("the file changed")
@@ -91,15 +91,15 @@ func TestLogIsReplayedWithoutExpiry(t *testing.T) {
 	c.Call("SET", "gone", "1", "PX", "200")
 	c.Call("INCR", "gone")
 	c.Call("EXEC")
-	check(t, source.Stop())
+	servers.Must(t, source.Stop())
 	time.Sleep(250 * time.Millisecond)
 
 	cairn := servers.Cairn(t)
 	s := cairn.Run(t)
 	s.Connect(t).Call("SET", "old", "1")
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 	run(t, cairn.Path, "import", "--replace", "--dir", s.Dir, filepath.Join(source.Dir, "appendonlydir"))
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	s.Connect(t).Expect(`["2" nil nil]`, "MGET", "kept", "gone", "old")
 }
 
@@ -115,7 +115,7 @@ func TestRefusedImportLeavesTheStore(t *testing.T) {
 	cairn := servers.Cairn(t)
 	s := filled(t, cairn, newTraffic(3))
 	want := latest.read(t, s)
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 
 	file := filepath.Join(t.TempDir(), "input")
 	replace := []string{"import", "--replace", "--dir", s.Dir, file}
@@ -134,14 +134,14 @@ func TestRefusedImportLeavesTheStore(t *testing.T) {
 	}
 	write(t, file, good)
 	refused(t, []string{"import", "--dir", s.Dir, file}, "--replace")
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	latest.expect(t, s, want)
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 
 	if output := run(t, cairn.Path, "import", "--replace", "--skip-unsupported", "--dir", s.Dir, dumpOf(source)); !strings.Contains(output, `"slots"`) {
 		t.Errorf("the skipped key is not listed:\n%s", output)
 	}
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	s.Connect(t).Expect(`["queue"]`, "KEYS", "*")
 	s.Connect(t).Expect(`[]`, "FUNCTION", "LIST")
 }
@@ -155,14 +155,14 @@ func TestSnapshotsOfARunningServer(t *testing.T) {
 		"SAVE": func() { c.Expect("+OK", "SAVE") },
 		"BGSAVE": func() {
 			c.Call("BGSAVE")
-			eventually(t, "BGSAVE", func() bool { return info(t, c, "persistence", "rdb_bgsave_in_progress") == "0" })
+			servers.Eventually(t, "BGSAVE has ended", func() bool { return info(t, c, "persistence", "rdb_bgsave_in_progress") == "0" })
 		},
 		"redis-cli": func() { run(t, "redis-cli", "-h", host, "-p", port, "--rdb", dumpOf(s)) },
 	} {
 		t.Log(name)
 		save()
 		run(t, "redis-check-rdb", dumpOf(s))
-		back := startedOn(t, redis, func(dir string) { check(t, os.Rename(dumpOf(s), filepath.Join(dir, "dump.rdb"))) })
+		back := startedOn(t, redis, func(dir string) { servers.Must(t, os.Rename(dumpOf(s), filepath.Join(dir, "dump.rdb"))) })
 		latest.expect(t, back, want)
 	}
 }
@@ -183,7 +183,7 @@ func TestSnapshotIsConsistentWhileWritesGoOn(t *testing.T) {
 	for n := 1; n == 1 || info(t, c, "persistence", "rdb_bgsave_in_progress") == "1"; n++ {
 		writer.Call(round(n)...)
 	}
-	back := startedOn(t, redis, func(dir string) { check(t, os.Rename(dumpOf(s), filepath.Join(dir, "dump.rdb"))) })
+	back := startedOn(t, redis, func(dir string) { servers.Must(t, os.Rename(dumpOf(s), filepath.Join(dir, "dump.rdb"))) })
 	b := back.Connect(t)
 	values := b.Call(append([]string{"MGET"}, b.Call("KEYS", "*").Strings()...)...).Sorted().Strings()
 	if len(values) != 2000 || values[0] != values[1999] {
@@ -194,11 +194,11 @@ func TestSnapshotIsConsistentWhileWritesGoOn(t *testing.T) {
 func TestCrashDuringTheSwapLosesNothing(t *testing.T) {
 	s := servers.Cairn(t).Run(t)
 	s.Connect(t).Call("SET", "k", "imported")
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 	store := filepath.Join(s.Dir, "cairn-data")
-	check(t, os.Rename(store, store+".imported"))
-	check(t, os.Mkdir(store+".replaced", 0o700))
-	check(t, s.Launch())
+	servers.Must(t, os.Rename(store, store+".imported"))
+	servers.Must(t, os.Mkdir(store+".replaced", 0o700))
+	servers.Must(t, s.Launch())
 	s.Connect(t).Expect(`"imported"`, "GET", "k")
 	if left, _ := filepath.Glob(store + ".*"); len(left) > 0 {
 		t.Errorf("left %q", left)
@@ -213,7 +213,7 @@ func TestSkippedKeysMayBeRenamedAndRestored(t *testing.T) {
 	c.Expect("+OK", "RESTORE", "restored", "0", c.Call("DUMP", "slots").Text, "REPLACE")
 	c.Expect("+OK", "RENAME", "slots", "renamed")
 	c.Call("INCR", "kept")
-	check(t, source.Stop())
+	servers.Must(t, source.Stop())
 
 	cairn := servers.Cairn(t)
 	s := startedOn(t, cairn, func(dir string) {
@@ -232,9 +232,9 @@ func TestFileBesideAStoreWithoutKeys(t *testing.T) {
 	c.Call("SAVE")
 	c.Call("FLUSHALL")
 	c.Call("FUNCTION", "LOAD", library)
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 	refused(t, []string{"import", "--dir", s.Dir, dumpOf(s)}, "1 function libraries", "--replace")
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	s.Connect(t).Expect("42", "FCALL", "answer", "0")
 	if !strings.Contains(s.Log(), "run cairn import") {
 		t.Errorf("no warning of the file:\n%s", s.Log())
@@ -249,10 +249,10 @@ func TestImportDoesNotUndoACutOver(t *testing.T) {
 	cairn := servers.Cairn(t)
 	s := cairn.With("--replicaof", host+" "+port).Run(t)
 	s.Connect(t).Expect("+OK", "REPLICAOF", "NO", "ONE")
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 
 	run(t, cairn.Path, "import", "--replace", "--dir", s.Dir, dumpOf(source))
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	c := s.Connect(t)
 	if role := info(t, c, "replication", "role"); role != "master" {
 		t.Errorf("the forgotten setting has made it a %s", role)

@@ -72,7 +72,7 @@ func TestMigrate(t *testing.T) {
 func stallingTarget(t *testing.T, answers int, resume <-chan struct{}) (port string, reached <-chan struct{}) {
 	t.Helper()
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	check(t, err)
+	servers.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	stalled := make(chan struct{})
 	go func() {
@@ -133,7 +133,7 @@ func TestMigrateHeedsWhatChangedWhileItConnected(t *testing.T) {
 		connected, resume := context.WithCancel(t.Context())
 		defer resume()
 		port, reached := stallingTarget(t, 0, connected.Done())
-		check(t, mover.Send([]string{"MIGRATE", "127.0.0.1", port, "k", "0", "3600000"}))
+		servers.Must(t, mover.Send([]string{"MIGRATE", "127.0.0.1", port, "k", "0", "3600000"}))
 		<-reached
 		other.Expect("+OK", change...)
 		return mover, other
@@ -146,7 +146,7 @@ func TestMigrateHeedsWhatChangedWhileItConnected(t *testing.T) {
 	}
 	t.Run("a pause", func(t *testing.T) {
 		mover, other := begin(t, "CLIENT", "PAUSE", "3600000", "WRITE")
-		servers.Eventually(t, "MIGRATE to be held", func() bool { return other.Figure("blocked_clients") == 1 })
+		servers.Eventually(t, "MIGRATE is held", func() bool { return other.Figure("blocked_clients") == 1 })
 		other.Expect("1", "EXISTS", "k")
 		other.Call("CLIENT", "UNPAUSE")
 		expectReply(t, mover, "OK")

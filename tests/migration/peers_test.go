@@ -6,10 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"cairn/tests/internal/servers"
 )
@@ -69,7 +67,7 @@ func filled(t *testing.T, program servers.Program, tr *traffic) *servers.Server 
 	c := s.Connect(t)
 	tr.send(t, c, 2500)
 	_, err := c.Do("FUNCTION", "LOAD", library) // Redis 6.2 refuses it
-	check(t, err)
+	servers.Must(t, err)
 	return s
 }
 
@@ -78,7 +76,7 @@ func startedOn(t *testing.T, program servers.Program, prepare func(dir string)) 
 	t.Helper()
 	s := emptyDirectory(t, program)
 	prepare(s.Dir)
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	return s
 }
 
@@ -87,30 +85,23 @@ func emptyDirectory(t *testing.T, program servers.Program) *servers.Server {
 	t.Helper()
 	s := program.Run(t)
 	s.Kill()
-	check(t, os.RemoveAll(s.Dir))
-	check(t, os.Mkdir(s.Dir, 0o700))
+	servers.Must(t, os.RemoveAll(s.Dir))
+	servers.Must(t, os.Mkdir(s.Dir, 0o700))
 	return s
 }
 
 func dumpOf(s *servers.Server) string { return filepath.Join(s.Dir, "dump.rdb") }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func read(t *testing.T, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	check(t, err)
+	servers.Must(t, err)
 	return data
 }
 
 func write(t *testing.T, path string, data []byte) {
 	t.Helper()
-	check(t, os.WriteFile(path, data, 0o600))
+	servers.Must(t, os.WriteFile(path, data, 0o600))
 }
 
 // run runs a program that has to succeed, and returns what it printed.
@@ -126,7 +117,7 @@ func run(t *testing.T, program string, args ...string) string {
 // stopAndAudit checks what no client can see, such as the deadline index.
 func stopAndAudit(t *testing.T, s *servers.Server) {
 	t.Helper()
-	check(t, s.Stop())
+	servers.Must(t, s.Stop())
 	run(t, servers.Cairn(t).Path, "check", s.Dir)
 }
 
@@ -149,22 +140,6 @@ func hostPort(s *servers.Server) (host, port string) {
 func info(t *testing.T, c servers.Client, section, field string) string {
 	t.Helper()
 	value, err := c.Info(section, field)
-	check(t, err)
+	servers.Must(t, err)
 	return value
-}
-
-func number(t *testing.T, c servers.Client, section, field string) int {
-	t.Helper()
-	n, err := strconv.Atoi(info(t, c, section, field))
-	check(t, err)
-	return n
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(15 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }

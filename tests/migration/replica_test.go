@@ -59,7 +59,7 @@ func TestFollowAndCutOver(t *testing.T) {
 			r.Expect("+OK", "REPLICAOF", "NO", "ONE")
 			c.Call("FLUSHALL")
 			stopAndAudit(t, s)
-			check(t, s.Launch())
+			servers.Must(t, s.Launch())
 			v.expect(t, s, want)
 			s.Connect(t).Expect("+OK", "SET", "k", "v")
 		}
@@ -79,17 +79,17 @@ func TestResumesWithoutApplyingTwice(t *testing.T) {
 	}
 	for round := range 6 {
 		_, err := c.Pipeline(burst...)
-		check(t, err)
+		servers.Must(t, err)
 		if round%2 == 0 {
 			s.Kill()
-			check(t, s.Launch())
+			servers.Must(t, s.Launch())
 		} else {
 			c.Call("CLIENT", "KILL", "TYPE", "replica")
 		}
 	}
 	caughtUp(t, c, 1)
 	latest.expect(t, s, latest.read(t, source))
-	if n := number(t, c, "stats", "sync_full"); n != 1 {
+	if n := c.Figure("sync_full"); n != 1 {
 		t.Errorf("%d full copies", n)
 	}
 }
@@ -113,7 +113,7 @@ func TestSourceDecidesExpiry(t *testing.T) {
 	c.Call("HPERSIST", "hash", "FIELDS", "1", "f")
 	c.Call("EXEC")
 	time.Sleep(100 * time.Millisecond)
-	check(t, s.Launch())
+	servers.Must(t, s.Launch())
 	caughtUp(t, c, 1)
 
 	r := s.Connect(t)
@@ -122,7 +122,7 @@ func TestSourceDecidesExpiry(t *testing.T) {
 	time.Sleep(300 * time.Millisecond)
 	r.Expect("4", "DBSIZE")
 	r.Call("REPLICAOF", "NO", "ONE")
-	eventually(t, "the overdue key to be swept", func() bool { return r.Call("DBSIZE").Int() == 3 })
+	servers.Eventually(t, "the overdue key is swept", func() bool { return r.Call("DBSIZE").Int() == 3 })
 }
 
 func TestStopsAtWhatItCannotApply(t *testing.T) {
@@ -131,7 +131,7 @@ func TestStopsAtWhatItCannotApply(t *testing.T) {
 	r := s.Connect(t)
 	stoppedBy := func(cause string) {
 		t.Helper()
-		eventually(t, cause, func() bool { return strings.Contains(r.Call("INFO", "replication").Text, cause) })
+		servers.Eventually(t, "it reports "+cause, func() bool { return strings.Contains(r.Call("INFO", "replication").Text, cause) })
 		if status := info(t, r, "replication", "master_link_status"); status != "down" || !strings.Contains(s.Log(), cause) {
 			t.Fatalf("the link is %s", status)
 		}
@@ -147,7 +147,7 @@ func TestStopsAtWhatItCannotApply(t *testing.T) {
 	follow(t, s, source)
 	caughtUp(t, c, 1)
 	_, err := c.Pipeline([]string{"SET", "before", "1"}, []string{"ARSET", "slots", "0", "x"}, []string{"SET", "after", "1"})
-	check(t, err)
+	servers.Must(t, err)
 	stoppedBy("ARSET")
 	r.Expect(`[nil "1" nil]`, "MGET", "old", "before", "after")
 }
@@ -160,7 +160,7 @@ func TestLogsInToTheSource(t *testing.T) {
 	host, port := hostPort(source)
 	s := servers.Cairn(t).With("--replicaof", host, port, "--masteruser", "copier", "--masterauth", "wrong").Run(t)
 	r := s.Connect(t)
-	eventually(t, "the refusal", func() bool { return strings.Contains(r.Call("INFO", "replication").Text, "WRONGPASS") })
+	servers.Eventually(t, "the refusal is reported", func() bool { return strings.Contains(r.Call("INFO", "replication").Text, "WRONGPASS") })
 	r.Call("CONFIG", "SET", "masterauth", "secret")
 	caughtUp(t, c, 1)
 	if role := r.Call("ROLE").Strings(); strings.Join(role[:4], " ") != "slave "+host+" "+port+" connected" {
@@ -170,7 +170,7 @@ func TestLogsInToTheSource(t *testing.T) {
 	// The settings still name the source, and a restart must not undo the cut-over.
 	r.Call("REPLICAOF", "NO", "ONE")
 	r.Call("SET", "new", "1")
-	check(t, s.Restart())
+	servers.Must(t, s.Restart())
 	s.Connect(t).Expect("2", "INCR", "new")
 }
 
@@ -178,8 +178,8 @@ func TestWaitingPopDoesNotTakeTheSourcesData(t *testing.T) {
 	source := asSource(servers.LiveRedis(t)).Run(t)
 	c, s := source.Connect(t), servers.Cairn(t).Run(t)
 	r, popper := s.Connect(t), s.Connect(t)
-	check(t, popper.Send([]string{"BLPOP", "queue", "0"}))
-	eventually(t, "BLPOP to block", func() bool { return number(t, r, "clients", "blocked_clients") == 1 })
+	servers.Must(t, popper.Send([]string{"BLPOP", "queue", "0"}))
+	servers.Eventually(t, "BLPOP blocks", func() bool { return r.Figure("blocked_clients") == 1 })
 	follow(t, s, source)
 	popper.Expect(`-"UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)"`)
 	c.Call("RPUSH", "queue", "job")
@@ -194,7 +194,7 @@ func TestWaitingPopDoesNotTakeTheSourcesData(t *testing.T) {
 func TestRoleAppliesToWhatIsPipelinedAfterIt(t *testing.T) {
 	c := servers.Cairn(t).Run(t).Connect(t)
 	port := scriptedSource(t, "-ERR not now\r\n")
-	check(t, c.Send(
+	servers.Must(t, c.Send(
 		[]string{"REPLICAOF", "127.0.0.1", port}, []string{"SET", "k", "lost"},
 		[]string{"REPLICAOF", "NO", "ONE"}, []string{"SET", "k", "kept"},
 	))
@@ -214,8 +214,8 @@ func TestWriteHeldByAPauseIsJudgedByTheNewRole(t *testing.T) {
 	s := servers.Cairn(t).Run(t)
 	c, writer := s.Connect(t), s.Connect(t)
 	c.Call("CLIENT", "PAUSE", "600000", "WRITE")
-	check(t, writer.Send([]string{"SET", "k", "lost"}))
-	eventually(t, "SET to be held", func() bool { return number(t, c, "clients", "blocked_clients") == 1 })
+	servers.Must(t, writer.Send([]string{"SET", "k", "lost"}))
+	servers.Eventually(t, "SET is held", func() bool { return c.Figure("blocked_clients") == 1 })
 	c.Expect("+OK", "REPLICAOF", "127.0.0.1", scriptedSource(t, "-ERR not now\r\n"))
 	c.Call("CLIENT", "UNPAUSE")
 	writer.Expect(readOnly)
@@ -225,7 +225,7 @@ func TestPasswordStaysOutOfTheLog(t *testing.T) {
 	source := servers.LiveRedis(t).With("--rename-command", "AUTH", "LOGIN").Run(t)
 	s := servers.Cairn(t).With("--masterauth", "hunter2").Run(t)
 	follow(t, s, source)
-	eventually(t, "the refusal", func() bool { return strings.Contains(s.Log(), "unknown command") })
+	servers.Eventually(t, "the refusal is reported", func() bool { return strings.Contains(s.Log(), "unknown command") })
 	if told := s.Log() + s.Connect(t).Call("INFO", "replication").Text; strings.Contains(told, "hunter2") {
 		t.Errorf("the password is in:\n%s", told)
 	}

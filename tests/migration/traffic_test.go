@@ -113,7 +113,7 @@ func (tr *traffic) send(tb testing.TB, c servers.Client, n int) {
 		// Valkey 9.1 can stall on a long pipeline behind a command that blocks.
 		if batch = append(batch, args); i == n-1 || args[0] == "BRPOP" || args[0] == "BZPOPMIN" {
 			_, err := c.Pipeline(batch...)
-			check(tb, err)
+			servers.Must(tb, err)
 			batch = nil
 		}
 	}

@@ -24,10 +24,10 @@ func cairn(t *testing.T, args ...string) (string, error) {
 func restore(t *testing.T, backup string) *servers.Server {
 	t.Helper()
 	server := start(t)
-	must(t, server.Stop())
-	must(t, os.RemoveAll(server.Dir))
-	must(t, os.CopyFS(server.Dir, os.DirFS(backup)))
-	must(t, server.Launch())
+	servers.Must(t, server.Stop())
+	servers.Must(t, os.RemoveAll(server.Dir))
+	servers.Must(t, os.CopyFS(server.Dir, os.DirFS(backup)))
+	servers.Must(t, server.Launch())
 	return server
 }
 
@@ -59,7 +59,7 @@ func TestBackupUnderWrites(t *testing.T) {
 	if output, err := cairn(t, "backup", "--port", port, "--requirepass", "secret", "nightly"); err == nil || !strings.Contains(output, "exists already") {
 		t.Errorf("a second backup of one name: %v: %s", err, output)
 	}
-	must(t, writer.Close())
+	servers.Must(t, writer.Close())
 	c.Call("FLUSHALL")
 	c.Call("COMPACT")
 
@@ -86,7 +86,7 @@ func TestCheckNamesADamagedFile(t *testing.T) {
 	for _, kind := range []string{"sst", "blob"} {
 		t.Run(kind, func(t *testing.T) {
 			dir := t.TempDir()
-			must(t, os.CopyFS(dir, os.DirFS(backup)))
+			servers.Must(t, os.CopyFS(dir, os.DirFS(backup)))
 			number := damage(t, dir, kind)
 			if output, err := cairn(t, "check", dir); err == nil || !strings.Contains(output, number) {
 				t.Errorf("cairn check: %v: %s", err, output)
@@ -110,13 +110,13 @@ func TestCheckRefusesWhatItCannotRead(t *testing.T) {
 func TestDamageIsReportedAndSparesOtherKeys(t *testing.T) {
 	server := start(t)
 	mustRepeat(t, server.Connect(t), 0, 1000, setNoise(1000))
-	must(t, server.Stop())
+	servers.Must(t, server.Stop())
 	damage(t, server.Dir, "blob")
-	must(t, server.Launch())
+	servers.Must(t, server.Launch())
 	c, failed := server.Connect(t), 0
 	for i := range 1000 {
 		reply, err := c.Do("GET", key(i))
-		if must(t, err); reply.Kind == wire.Error {
+		if servers.Must(t, err); reply.Kind == wire.Error {
 			failed++
 		} else if reply.Text != wire.Noise(i, 1000) {
 			t.Fatalf("%s is %.80s", key(i), reply)
@@ -131,12 +131,12 @@ func TestDamageIsReportedAndSparesOtherKeys(t *testing.T) {
 func damage(t *testing.T, dir, extension string) string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(dir, "cairn-data", "*."+extension))
-	if must(t, err); len(paths) == 0 {
+	if servers.Must(t, err); len(paths) == 0 {
 		t.Fatal("the store has no such file")
 	}
 	data, err := os.ReadFile(paths[0])
-	must(t, err)
+	servers.Must(t, err)
 	data[len(data)/3] ^= 1
-	must(t, os.WriteFile(paths[0], data, 0o600))
+	servers.Must(t, os.WriteFile(paths[0], data, 0o600))
 	return strings.TrimSuffix(filepath.Base(paths[0]), "."+extension)
 }

@@ -52,12 +52,12 @@ func TestPanicCommitsNothing(t *testing.T) {
 	c := server.Connect(t)
 	replies, err := c.Pipeline([]string{"SET", "before", "1"},
 		[]string{"MULTI"}, []string{"SET", "inside", "1"}, []string{"DEBUG", "PANIC"}, []string{"EXEC"}, []string{"SET", "after", "1"})
-	must(t, err)
+	servers.Must(t, err)
 	if exec := replies[4]; exec.Kind != wire.Error || !strings.Contains(exec.Text, "no effect") {
 		t.Errorf("EXEC gave %s", exec)
 	}
 	c.Expect(`["1" nil "1"]`, "MGET", "before", "inside", "after")
-	must(t, server.Restart())
+	servers.Must(t, server.Restart())
 	server.Connect(t).Expect(`["1" nil "1"]`, "MGET", "before", "inside", "after")
 	if !strings.Contains(server.Log(), "DEBUG PANIC") {
 		t.Error("the log does not tell of the panic")
@@ -66,7 +66,7 @@ func TestPanicCommitsNothing(t *testing.T) {
 
 func TestDebugIsOffByDefault(t *testing.T) {
 	reply, err := start(t).Connect(t).Do("DEBUG", "SLEEP", "0")
-	if must(t, err); !strings.HasPrefix(reply.Text, "ERR DEBUG command not allowed") {
+	if servers.Must(t, err); !strings.HasPrefix(reply.Text, "ERR DEBUG command not allowed") {
 		t.Errorf("got %s", reply)
 	}
 }
@@ -77,7 +77,7 @@ func TestShutdownKeepsTheData(t *testing.T) {
 	c.Call("SET", "k", "v")
 	c.Expect("closed", "SHUTDOWN", "NOSAVE")
 	servers.Eventually(t, "the server exits", func() bool { return !server.Running() })
-	must(t, server.Launch())
+	servers.Must(t, server.Launch())
 	server.Connect(t).Expect(`"v"`, "GET", "k")
 }
 
@@ -86,7 +86,7 @@ func TestPausedCommandIsCheckedAgain(t *testing.T) {
 	server := start(t)
 	c, writer := server.Connect(t), server.Connect(t)
 	c.Call("CLIENT", "PAUSE", "60000", "WRITE")
-	must(t, writer.Send([]string{"SET", "k", "v"}))
+	servers.Must(t, writer.Send([]string{"SET", "k", "v"}))
 	servers.Eventually(t, "the write is held", func() bool { return c.Figure("blocked_clients") == 1 })
 	c.Call("ACL", "SETUSER", "default", "-set")
 	c.Call("CLIENT", "UNPAUSE")

@@ -64,7 +64,7 @@ func TestDiskFilledByWrites(t *testing.T) {
 			}
 			expectService(t, c, 10, valueBytes)
 			server.Kill()
-			must(t, server.Launch())
+			servers.Must(t, server.Launch())
 			c = server.Connect(t)
 			expectService(t, c, stored-2, valueBytes)
 
@@ -76,7 +76,7 @@ func TestDiskFilledByWrites(t *testing.T) {
 					expectDiskFull(t, refusal)
 				}
 			}
-			must(t, server.Stop())
+			servers.Must(t, server.Stop())
 		})
 	}
 }
@@ -85,7 +85,7 @@ func TestDiskFilledByWrites(t *testing.T) {
 func takeAllSpace(t *testing.T, path string) {
 	t.Helper()
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	must(t, err)
+	servers.Must(t, err)
 	defer file.Close()
 	for _, size := range []int{1 << 20, 1 << 10} {
 		block := make([]byte, size)
@@ -95,7 +95,7 @@ func takeAllSpace(t *testing.T, path string) {
 		if !errors.Is(err, syscall.ENOSPC) {
 			t.Fatal(err)
 		}
-		must(t, file.Sync())
+		servers.Must(t, file.Sync())
 	}
 }
 
@@ -111,16 +111,16 @@ func TestDiskFilledByAnotherProgram(t *testing.T) {
 	expectDiskFull(t, refusal)
 	expectService(t, c, 10, valueBytes)
 	for i, stop := range []func() error{func() error { server.Kill(); return nil }, server.Stop} {
-		must(t, stop())
+		servers.Must(t, stop())
 		takeAllSpace(t, other)
-		must(t, server.Launch())
+		servers.Must(t, server.Launch())
 		c = server.Connect(t)
 		expectService(t, c, stored-2*(i+1), valueBytes)
 	}
 
-	must(t, os.Remove(other))
+	servers.Must(t, os.Remove(other))
 	expectWritesToResume(t, c)
-	must(t, server.Stop())
+	servers.Must(t, server.Stop())
 	if output, err := cairn(t, "check", filepath.Join(root, "data")); err != nil {
 		t.Errorf("cairn check: %v: %s", err, output)
 	}
@@ -150,9 +150,9 @@ func TestDiskWithNoSpaceEvenForDeletes(t *testing.T) {
 		t.Error("INFO does not say that the disk is full")
 	}
 
-	must(t, os.Remove(other))
+	servers.Must(t, os.Remove(other))
 	expectWritesToResume(t, c)
 	c.Expect("0", "EXISTS", long(deleted-1))
 	c.Expect("1", "EXISTS", long(deleted))
-	must(t, server.Stop())
+	servers.Must(t, server.Stop())
 }

@@ -28,7 +28,7 @@ func TestTimeoutSparesThoseWhoWait(t *testing.T) {
 	server := start(t, "--timeout", "1")
 	subscriber, blocked := server.Connect(t), server.Connect(t)
 	subscriber.Call("SUBSCRIBE", "news")
-	must(t, blocked.Send([]string{"BLPOP", "queue", "0"}))
+	servers.Must(t, blocked.Send([]string{"BLPOP", "queue", "0"}))
 	server.Connect(t).Expect("closed")
 	c := server.Connect(t)
 	c.Expect("1", "PUBLISH", "news", "hello")
@@ -39,7 +39,7 @@ func TestTimeoutSparesThoseWhoWait(t *testing.T) {
 func TestInputLimits(t *testing.T) {
 	server := start(t, "--proto-max-bulk-len", "4mb", "--client-query-buffer-limit", "1mb")
 	c := server.Connect(t)
-	must(t, c.SendRaw("*2\r\n$4\r\nECHO\r\n$4194305\r\n"))
+	servers.Must(t, c.SendRaw("*2\r\n$4\r\nECHO\r\n$4194305\r\n"))
 	c.Expect(`-"ERR Protocol error: invalid bulk length"`)
 
 	c = server.Connect(t)
@@ -52,7 +52,7 @@ func TestOutputLimit(t *testing.T) {
 	server := start(t, "--client-output-buffer-limit", "normal 1mb 0 0")
 	c := server.Connect(t)
 	c.Call("SET", "k", wire.Noise(0, 100<<10))
-	must(t, server.Connect(t).SendRaw(strings.Repeat("GET k\r\n", 1000)))
+	servers.Must(t, server.Connect(t).SendRaw(strings.Repeat("GET k\r\n", 1000)))
 	servers.Eventually(t, "the client is dropped", func() bool { return c.Figure("client_output_buffer_limit_disconnections") == 1 })
 }
 
@@ -65,7 +65,7 @@ func TestSlowSubscriberIsDropped(t *testing.T) {
 	for sent := 0; ; sent++ {
 		audience := c.Call("PUBLISH", "news", message).Int()
 		got, err := quick.Receive()
-		if must(t, err); len(got.Items) != 3 || got.Items[2].Text != message {
+		if servers.Must(t, err); len(got.Items) != 3 || got.Items[2].Text != message {
 			t.Fatalf("the subscriber that reads got %.80s", got)
 		}
 		if audience == 1 {
@@ -94,7 +94,7 @@ func TestLongReplyStreamsFromASnapshot(t *testing.T) {
 			server := start(t, "--maxmemory", "64mb", "--appendfsync", "no")
 			c, stalled := server.Connect(t), server.Connect(t)
 			mustRepeat(t, c, 0, count, test.write)
-			must(t, stalled.Send(test.read))
+			servers.Must(t, stalled.Send(test.read))
 			servers.Eventually(t, "the reply backs up", func() bool { return c.Figure("client_recent_max_output_buffer") > 256<<10 })
 
 			c.Call(test.write(count)...)
@@ -104,7 +104,7 @@ func TestLongReplyStreamsFromASnapshot(t *testing.T) {
 				t.Errorf("%d MB of the reply wait in memory", held>>20)
 			}
 			reply, err := stalled.Receive()
-			if must(t, err); len(reply.Items) != test.items {
+			if servers.Must(t, err); len(reply.Items) != test.items {
 				t.Errorf("the reply has %d items, not %d", len(reply.Items), test.items)
 			}
 		})
@@ -176,7 +176,7 @@ func TestTrackingTableForgetsKeysAndSaysSo(t *testing.T) {
 	mustRepeat(t, c, 0, 100, func(i int) []string { return []string{"GET", key(i)} })
 	for forgotten := 0; forgotten < 90; {
 		message, err := listener.Receive()
-		must(t, err)
+		servers.Must(t, err)
 		forgotten += len(message.Items[2].Items)
 	}
 	if n := c.Figure("tracking_total_keys"); n > 10 {

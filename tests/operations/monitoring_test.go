@@ -16,17 +16,17 @@ import (
 func startWithMetrics(t *testing.T) (*servers.Server, func(path string) string) {
 	t.Helper()
 	port, err := servers.FreePort()
-	must(t, err)
+	servers.Must(t, err)
 	address := "127.0.0.1:" + port
 	return start(t, "--metrics-address", address), func(path string) string {
 		t.Helper()
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+path, nil)
-		must(t, err)
+		servers.Must(t, err)
 		response, err := http.DefaultClient.Do(request)
-		must(t, err)
+		servers.Must(t, err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		if must(t, err); response.StatusCode != http.StatusOK {
+		if servers.Must(t, err); response.StatusCode != http.StatusOK {
 			t.Fatalf("%s: %s: %s", path, response.Status, body)
 		}
 		return string(body)
@@ -53,7 +53,7 @@ func TestMetricsAndHealth(t *testing.T) {
 	if got := get("/healthz"); got != "ok\n" {
 		t.Errorf("/healthz says %q", got)
 	}
-	must(t, server.Stop())
+	servers.Must(t, server.Stop())
 }
 
 func TestAlertsAndDashboardNameRealMetrics(t *testing.T) {
@@ -61,7 +61,7 @@ func TestAlertsAndDashboardNameRealMetrics(t *testing.T) {
 	page := get("/metrics")
 	for _, path := range []string{"../../deploy/alerts.yaml", "../../deploy/dashboard.json"} {
 		text, err := os.ReadFile(path)
-		must(t, err)
+		servers.Must(t, err)
 		names := regexp.MustCompile(`\b(cairn|process|go)_\w+`).FindAllString(string(text), -1)
 		if len(names) == 0 {
 			t.Errorf("%s names no metric", path)
@@ -95,11 +95,11 @@ func TestNoPasswordIsShown(t *testing.T) {
 		[]string{"MULTI"}, []string{"AUTH", secret}, []string{"EXEC"},
 		[]string{"ECHO", "the end"},
 	)
-	must(t, err)
+	servers.Must(t, err)
 	var shown string
 	for !strings.Contains(shown, "the end") {
 		line, err := monitor.Receive()
-		if must(t, err); line.Kind != wire.Status {
+		if servers.Must(t, err); line.Kind != wire.Status {
 			t.Fatalf("MONITOR gave %s", line)
 		}
 		shown += line.Text + "\n"
@@ -133,7 +133,7 @@ func TestErrorsOfScriptsAreCountedOnce(t *testing.T) {
 	c := start(t).Connect(t)
 	_, err := c.Pipeline([]string{"SET", "s", "x"},
 		[]string{"EVAL", "return redis.call('LPOP', 's')", "0"}, []string{"EVAL", "return redis.pcall('LPOP', 's')", "0"})
-	must(t, err)
+	servers.Must(t, err)
 	if got, err := c.Info("errorstats", "errorstat_WRONGTYPE"); got != "count=2" {
 		t.Errorf("got %q, %v", got, err)
 	}

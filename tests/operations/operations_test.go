@@ -17,13 +17,6 @@ func start(t *testing.T, args ...string) *servers.Server {
 	return servers.Cairn(t).With(args...).Run(t)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func key(i int) string { return "key:" + strconv.Itoa(i) }
 
 // repeat runs command(i) for each i in [from, to), in pipelines. It stops after
@@ -36,7 +29,7 @@ func repeat(t *testing.T, c servers.Client, from, to int, command func(i int) []
 			commands = append(commands, command(i))
 		}
 		replies, err := c.Pipeline(commands...)
-		must(t, err)
+		servers.Must(t, err)
 		for i, reply := range replies {
 			if reply.Kind == wire.Error || reply.Kind == wire.Closed {
 				return reply.String(), from + i

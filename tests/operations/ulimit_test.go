@@ -17,7 +17,7 @@ func startLimited(t *testing.T, limit string) *servers.Server {
 	cairn, dir := servers.Cairn(t).With("--maxmemory", "64mb"), t.TempDir()
 	script := fmt.Sprintf("#!/bin/sh\nmkdir %q 2>/dev/null && ulimit %s\nexec %q \"$@\"\n", filepath.Join(dir, "started"), limit, cairn.Path)
 	cairn.Path = filepath.Join(dir, "limited")
-	must(t, os.WriteFile(cairn.Path, []byte(script), 0o700))
+	servers.Must(t, os.WriteFile(cairn.Path, []byte(script), 0o700))
 	return cairn.Run(t)
 }
 
@@ -51,7 +51,7 @@ func TestFailedWriteOfTheLogEndsTheProcess(t *testing.T) {
 	if log := server.Log(); !strings.Contains(log, "can no longer be trusted") || !strings.Contains(log, "file too large") {
 		t.Errorf("the log does not give the cause:\n%s", log)
 	}
-	must(t, server.Launch())
+	servers.Must(t, server.Launch())
 	c = server.Connect(t)
 	for i := range acknowledged {
 		if c.Call("GET", key(i)).Text != wire.Noise(i, 20_000) {

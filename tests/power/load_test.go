@@ -78,7 +78,7 @@ func holdsOneOf(s *embedded.Server, states []string) error {
 		return err
 	}
 	defer conn.Close()
-	replies, err := conn.Pipeline(words("DBSIZE"), words("HLEN old"), words("HLEN key500"))
+	replies, err := conn.Pipeline(wire.Words("DBSIZE"), wire.Words("HLEN old"), wire.Words("HLEN key500"))
 	if got := (wire.Value{Kind: wire.Array, Items: replies}).String(); err == nil && !slices.Contains(states, got) {
 		return fmt.Errorf("the store holds %s, not one of %s", got, states)
 	}

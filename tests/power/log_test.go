@@ -17,7 +17,7 @@ import (
 )
 
 // numberedWrite is about a kilobyte of log.
-func numberedWrite(i int) []string { return words("SET key%d %s", i, strings.Repeat("x", 1000)) }
+func numberedWrite(i int) []string { return wire.Words("SET key%d %s", i, strings.Repeat("x", 1000)) }
 
 // holdsPrefix wants the first numbered writes, least of them or more, and no other.
 func holdsPrefix(least int64) verdict {
@@ -34,7 +34,7 @@ func holdsPrefix(least int64) verdict {
 		if size.Int() < least {
 			return fmt.Errorf("%s of %d acknowledged writes were kept", size, least)
 		}
-		first := words("EXISTS none")
+		first := wire.Words("EXISTS none")
 		for i := range size.Int() {
 			first = append(first, fmt.Sprint("key", i))
 		}

@@ -142,7 +142,7 @@ func (sc scenario) run(o *outages, seed uint64) {
 		conn := s.Connect(t)
 		conn.Call("SELECT", strconv.Itoa(expiringDB))
 		repeat(func(round int) error {
-			_, err := conn.Pipeline(words("SET key%d v PX 15", round), words("HSETEX hash PX 25 FIELDS 1 field%d v", round))
+			_, err := conn.Pipeline(wire.Words("SET key%d v PX 15", round), wire.Words("HSETEX hash PX 25 FIELDS 1 field%d v", round))
 			clock.Advance(10 * time.Millisecond)
 			if round%12 == 5 {
 				err = errors.Join(err, s.Store.Compact(t.Context()))
@@ -216,7 +216,7 @@ func judge(s *embedded.Server, states [][]digest, least []int, expired []string)
 			return fmt.Errorf("database %d is back at step %d, but a client knew of step %d", db, slices.Index(states[db], state), least[db])
 		}
 	}
-	replies, err := conn.Pipeline(words("SELECT %d", expiringDB), append(words("EXISTS none"), expired...))
+	replies, err := conn.Pipeline(wire.Words("SELECT %d", expiringDB), append(wire.Words("EXISTS none"), expired...))
 	if err == nil && replies[1].String() != "0" {
 		return fmt.Errorf("%s keys are back that were announced as expired", replies[1])
 	}

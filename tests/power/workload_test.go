@@ -22,13 +22,10 @@ func (s step) stores() bool {
 	})
 }
 
-// words splits a command at its spaces.
-func words(format string, args ...any) []string { return strings.Fields(fmt.Sprintf(format, args...)) }
-
 // numbered makes step n a transaction that also shows its number to readers
 // and subscribers.
 func numbered(db, n int, commands ...[]string) step {
-	return slices.Concat(step{{"MULTI"}}, commands, step{words("SET step %d", n), words("PUBLISH steps %d:%d", db, n), {"EXEC"}})
+	return slices.Concat(step{{"MULTI"}}, commands, step{wire.Words("SET step %d", n), wire.Words("PUBLISH steps %d:%d", db, n), {"EXEC"}})
 }
 
 // mixedSteps returns random work on all types, in small and large forms.
@@ -100,8 +97,8 @@ func largeSteps(random *rand.Rand, db int) []step {
 	return []step{
 		{fill},
 		{store("COPY set0 set1", "SUNIONSTORE set1 set0", "SINTERSTORE set0 set0 set0", "SDIFFSTORE set1 set0 none")},
-		numbered(db, 3, words("DEL set1"), store("ZUNIONSTORE zset0 1 set0", "ZINTERSTORE zset0 1 set0", "SORT set0 ALPHA STORE list0"), words("DEL set0")),
-		{words("FLUSHDB")},
+		numbered(db, 3, wire.Words("DEL set1"), store("ZUNIONSTORE zset0 1 set0", "ZINTERSTORE zset0 1 set0", "SORT set0 ALPHA STORE list0"), wire.Words("DEL set0")),
+		{wire.Words("FLUSHDB")},
 		numbered(db, 5),
 	}
 }
@@ -118,7 +115,7 @@ var readAll = func() [][]string {
 			"ZCARD zset%d", "XRANGE stream%d - +", "XPENDING stream%d group", "PEXPIRETIME string%d", "PEXPIRETIME hash%d",
 			"PEXPIRETIME list%d", "PEXPIRETIME set%d", "PEXPIRETIME zset%d", "SMEMBERS set%d", "ZRANGE zset%d 0 -1 WITHSCORES",
 		} {
-			commands = append(commands, words(read, k))
+			commands = append(commands, wire.Words(read, k))
 		}
 	}
 	return commands

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"cairn/tests/internal/servers"
 	"cairn/tests/internal/wire"
@@ -47,11 +46,7 @@ func ask(t *testing.T, c servers.Client, args ...string) wire.Value {
 
 func awaitBusy(t *testing.T, c servers.Client) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !strings.Contains(ask(t, c, "PING").String(), "BUSY"); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the server never became busy")
-		}
-	}
+	servers.Eventually(t, "the server is busy", func() bool { return strings.Contains(ask(t, c, "PING").String(), "BUSY") })
 }
 
 func TestKill(t *testing.T) {
@@ -185,9 +180,7 @@ func TestScriptsOnOtherKeysDoNotWait(t *testing.T) {
 	runner, other := server.Connect(t), server.Connect(t)
 	runner.Expect(`"l"`, "FUNCTION", "LOAD", "#!lua name=l\nredis.register_function('f',function(keys,args) while args[1] do end return redis.call('INCR',keys[1]) end)")
 	send(t, runner, []string{"FCALL", "f", "0", "spin"})
-	for !strings.Contains(other.Call("FUNCTION", "STATS").String(), "spin") {
-		time.Sleep(5 * time.Millisecond)
-	}
+	servers.Eventually(t, "the function runs", func() bool { return strings.Contains(other.Call("FUNCTION", "STATS").String(), "spin") })
 	other.Expect(`1`, "FCALL", "f", "1", "k")
 	other.Expect(`2`, "EVAL", "return redis.call('INCR',KEYS[1])", "1", "k")
 	other.Expect(`+OK`, "FUNCTION", "KILL")

@@ -86,9 +86,7 @@ func start(options engine.Options) (*Server, error) {
 func MustStart(tb testing.TB, options engine.Options) *Server {
 	tb.Helper()
 	s, err := Start(options)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	servers.Must(tb, err)
 	return s
 }
 

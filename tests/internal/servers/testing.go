@@ -34,9 +34,7 @@ func Main(m *testing.M) {
 func Cairn(tb testing.TB) Program {
 	tb.Helper()
 	program, err := buildOnce()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	Must(tb, err)
 	return program
 }
 
@@ -57,9 +55,7 @@ func LiveRedis(tb testing.TB) Program {
 func (p Program) Run(tb testing.TB) *Server {
 	tb.Helper()
 	s, err := p.Start()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	Must(tb, err)
 	tb.Cleanup(func() {
 		defer s.Close()
 		if log := s.Log(); tb.Failed() || strings.Contains(log, "DATA RACE") {
@@ -79,9 +75,7 @@ type Client struct {
 func (s *Server) Connect(tb testing.TB) Client {
 	tb.Helper()
 	conn, err := wire.Dial(s.Addr, 2)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	Must(tb, err)
 	tb.Cleanup(func() { _ = conn.Close() })
 	return Client{conn, tb}
 }
@@ -90,9 +84,7 @@ func (s *Server) Connect(tb testing.TB) Client {
 func (c Client) Call(args ...string) wire.Value {
 	c.tb.Helper()
 	reply, err := c.Must(args...)
-	if err != nil {
-		c.tb.Fatal(err)
-	}
+	Must(c.tb, err)
 	return reply
 }
 
@@ -115,14 +107,18 @@ func (c Client) Expect(want string, args ...string) {
 func (c Client) Figure(field string) int64 {
 	c.tb.Helper()
 	text, err := c.Info("all", field)
-	if err != nil {
-		c.tb.Fatal(err)
-	}
+	Must(c.tb, err)
 	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		c.tb.Fatal(err)
-	}
+	Must(c.tb, err)
 	return n
+}
+
+// Must ends the test if err is not nil.
+func Must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
 }
 
 // Eventually waits until a condition holds, and ends the test if that takes two minutes.

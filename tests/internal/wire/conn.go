@@ -47,6 +47,9 @@ func AppendCommand(buf []byte, args ...string) []byte {
 	return buf
 }
 
+// Words formats a command and splits it at its spaces.
+func Words(format string, args ...any) []string { return strings.Fields(fmt.Sprintf(format, args...)) }
+
 // Send writes commands in one piece without reading their replies.
 func (c *Conn) Send(commands ...[]string) error {
 	var buf []byte
