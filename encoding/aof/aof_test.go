@@ -14,13 +14,15 @@ import (
 func readAll(text string) (commands []string, offset int64, err error) {
 	r := NewReader(bufio.NewReaderSize(strings.NewReader(text), 32))
 	for {
-		args, err := r.Next()
+		unit, err := r.NextUnit()
 		if errors.Is(err, io.EOF) {
 			return commands, r.Offset(), nil
 		} else if err != nil {
 			return commands, r.Offset(), err
 		}
-		commands = append(commands, fmt.Sprintf("%q", args))
+		for _, args := range unit {
+			commands = append(commands, fmt.Sprintf("%q", args))
+		}
 	}
 }
 
@@ -40,10 +42,35 @@ func TestReadsCommands(t *testing.T) {
 func TestRefusesDamage(t *testing.T) {
 	for _, text := range []string{
 		"*1", "*1\r\n", "*1\r\n$3\r\nGE", "*1\r\n$3\r\nGETS\r\n", "*0\r\n", "*1\r\n$-1\r\n", "PING\r\n",
-		"*1000000000\r\n", "*1\r\n$1000000000\r\n", "*1\r\n$9223372036854775807\r\n", long,
+		"*50000000\r\n", "*1\r\n$1000000000\r\n", "*1\r\n$9223372036854775807\r\n", long,
 	} {
 		if _, _, err := readAll(text); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+// Each text ends with a head, so a reader that accepts it finds the log truncated.
+func TestRefusesTooLargeAUnitByItsHeads(t *testing.T) {
+	const (
+		multi, exec = "*1\r\n$5\r\nMULTI\r\n", "*1\r\n$4\r\nEXEC\r\n"
+		most        = (maxUnitBytes - commandOverheadBytes) / argumentOverheadBytes
+	)
+	var (
+		widest = fmt.Sprintf("*%d\r\n", most)
+		// This leaves room for the 100 bytes of long, but not twice.
+		roomForOne = fmt.Sprintf("*%d\r\n", most-4)
+	)
+	for text, want := range map[string]error{
+		widest:                         ErrTruncated,
+		fmt.Sprintf("*%d\r\n", most+1): ErrTooLarge,
+		roomForOne + "$100\r\n":        ErrTruncated,
+		roomForOne + "$100\r\n" + long + "\r\n$100\r\n": ErrTooLarge,
+		multi + widest:              ErrTooLarge,
+		log + multi + exec + widest: ErrTruncated,
+	} {
+		if _, _, err := readAll(text); !errors.Is(err, want) {
+			t.Errorf("%q: got %v, want %v", text, err, want)
 		}
 	}
 }
@@ -71,7 +98,7 @@ func FuzzReader(f *testing.F) {
 	f.Add(log)
 	f.Fuzz(func(t *testing.T, text string) {
 		_, offset, err := readAll(text)
-		if err == nil && offset != int64(len(text)) || err != nil && !errors.Is(err, ErrCorrupt) {
+		if err == nil && offset != int64(len(text)) || err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrTooLarge) {
 			t.Fatalf("offset %d of %d, %v", offset, len(text), err)
 		}
 	})

@@ -15,26 +15,30 @@ import (
 const MaxArgument = 1 << 30
 
 const (
-	// maxTransactionBytes bounds the memory of a transaction. Short commands take
-	// several times their length, so each command and argument counts for more.
-	maxTransactionBytes   = 2 << 30
+	// maxUnitBytes bounds the memory of a command or a transaction. Short commands
+	// take several times their length, so each command and argument counts for more.
+	maxUnitBytes          = 2 << 30
 	commandOverheadBytes  = usualCommandBytes + 24
-	argumentOverheadBytes = 24
+	argumentOverheadBytes = 32 // its slice, and its place in ends
 
 	usualCommandBytes = 128
 )
 
-// ErrCorrupt is matched by every error that the input's own bytes caused.
+// ErrCorrupt is matched by every error that the input's own bytes caused, except ErrTooLarge.
 var ErrCorrupt = errors.New("damaged command log")
 
 // ErrTruncated reports input that ends inside a command.
 var ErrTruncated = fmt.Errorf("%w: it ends inside a command", ErrCorrupt)
+
+// ErrTooLarge reports a command or transaction that is refused because of its size.
+var ErrTooLarge = fmt.Errorf("a command or transaction is over the limit of %d GiB", maxUnitBytes>>30)
 
 // Reader reads commands. It allocates for bytes that have arrived, never for a
 // length that the input declares.
 type Reader struct {
 	source *bufio.Reader
 	offset int64
+	room   int64 // what the current unit may still take
 	ends   []int // scratch: where each argument ends
 }
 
@@ -44,10 +48,38 @@ func NewReader(source *bufio.Reader) *Reader { return &Reader{source: source} }
 // Offset returns how many bytes have been read.
 func (r *Reader) Offset() int64 { return r.offset }
 
-// Next returns the next command, which is the caller's to keep. It returns
-// io.EOF if the input ends between commands.
-func (r *Reader) Next() ([][]byte, error) {
+// NextUnit returns the next commands that must be applied together: one, or
+// those between a MULTI and its EXEC, which may be none. They are the caller's to
+// keep. It returns io.EOF if the input ends between units.
+func (r *Reader) NextUnit() (commands [][][]byte, err error) {
+	r.room = maxUnitBytes
+	args, err := r.command()
+	if err != nil || !bytes.EqualFold(args[0], []byte("multi")) {
+		return [][][]byte{args}, err
+	}
+	for {
+		if args, err = r.command(); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%w: it ends inside a transaction", ErrCorrupt)
+		} else if err != nil || bytes.EqualFold(args[0], []byte("exec")) {
+			return commands, err
+		}
+		commands = append(commands, args)
+	}
+}
+
+// reserve counts what a head declares, so that too much is refused before it is read.
+func (r *Reader) reserve(bytes int64) error {
+	if r.room -= bytes; r.room < 0 {
+		return ErrTooLarge
+	}
+	return nil
+}
+
+func (r *Reader) command() ([][]byte, error) {
 	count, err := r.commandHead()
+	if err == nil {
+		err = r.reserve(commandOverheadBytes + argumentOverheadBytes*int64(count))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -69,25 +101,6 @@ func (r *Reader) Next() ([][]byte, error) {
 	return args, nil
 }
 
-// NextUnit returns the next commands that must be applied together: one, or
-// those between a MULTI and its EXEC, which may be none.
-func (r *Reader) NextUnit() (commands [][][]byte, err error) {
-	args, err := r.Next()
-	if err != nil || !bytes.EqualFold(args[0], []byte("multi")) {
-		return [][][]byte{args}, err
-	}
-	for start, overhead := r.offset, int64(0); r.offset-start+overhead <= maxTransactionBytes; {
-		if args, err = r.Next(); errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%w: it ends inside a transaction", ErrCorrupt)
-		} else if err != nil || bytes.EqualFold(args[0], []byte("exec")) {
-			return commands, err
-		}
-		commands = append(commands, args)
-		overhead += commandOverheadBytes + argumentOverheadBytes*int64(len(args))
-	}
-	return nil, fmt.Errorf("a transaction is over the limit of %d GiB", maxTransactionBytes>>30)
-}
-
 // commandHead passes annotations and keep-alive newlines, and returns the number of arguments.
 func (r *Reader) commandHead() (int, error) {
 	for {
@@ -107,6 +120,9 @@ func (r *Reader) argument(dst []byte) ([]byte, error) {
 		return nil, err
 	}
 	size, err := parseHead(line, '$', 0)
+	if err == nil {
+		err = r.reserve(int64(size))
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -110,6 +110,7 @@ func TestImports(t *testing.T) {
 		"member":        {nameTooLong, rdbFile(rdbSet, "k", holding(tooLong)[rdbSet])},
 		"field":         {nameTooLong, rdbFile(rdbHash, "k", holding(tooLong)[rdbHash])},
 		"scored member": {nameTooLong, rdbFile(rdbSortedSet, "k", holding(tooLong)[rdbSortedSet])},
+		"wide command":  {"over the limit of 2 GiB", "*100000000\r\n$4\r\nMSET\r\n"},
 		"logged key":    {nameTooLong, string(wire.AppendCommand(nil, "SET", tooLong, "v"))},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -63,6 +63,7 @@ func TestStreamIsAppliedUpToWhereItBreaks(t *testing.T) {
 	for rest, cause := range map[string]string{
 		"*2\r\n$4\r\nIN":               "link is lost",
 		"*1\r\n$5\r\nMULTI\r\n" + incr: "link is lost",
+		"*100000000\r\n":               "over the limit of 2 GiB",
 		"nonsense\r\n":                 "damaged",
 		"*6\r\n$7\r\nMIGRATE\r\n$9\r\n127.0.0.1\r\n$1\r\n0\r\n$0\r\n\r\n$1\r\n0\r\n$1\r\n0\r\n": "only change data",
 	} {
