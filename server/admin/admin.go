@@ -50,6 +50,8 @@ type Admin struct {
 	monitor monitor
 	pause   pause
 	jobs    maintenance
+
+	storeMetrics func(*info.Section) engine.Metrics
 }
 
 // Install adds the commands, hooks and INFO sections.

@@ -34,6 +34,7 @@ func (a *Admin) info(c *command.Call) error {
 }
 
 func (a *Admin) addInfoSections() {
+	a.storeMetrics = info.Once(a.Store.Metrics)
 	for title, source := range map[string]func(*info.Section){
 		"Server": a.serverInfo, "Clients": a.clientsInfo, "Memory": a.memoryInfo, "Persistence": a.persistenceInfo,
 		"Storage": a.storageInfo, "Stats": a.statsInfo, "CPU": cpuInfo, "Commandstats": a.commandsInfo,
@@ -98,7 +99,7 @@ func (a *Admin) clientsInfo(s *info.Section) {
 }
 
 func (a *Admin) memoryInfo(s *info.Section) {
-	use, cfg := measureMemory(a.Store.Metrics()), a.Config.Load()
+	use, cfg := measureMemory(a.storeMetrics(s)), a.Config.Load()
 	system, _ := memlimit.FromSystem() // zero if unknown
 	size := func(name string, bytes int64) {
 		s.Field(name, bytes)
@@ -137,7 +138,7 @@ func status(err error) string {
 }
 
 func (a *Admin) storageInfo(s *info.Section) {
-	m, stats := a.Store.Metrics(), a.Store.Stats()
+	m, stats := a.storeMetrics(s), a.Store.Stats()
 	s.Field("storage_format", m.Format)
 	s.Field("disk_used", m.DiskBytes)
 	s.Field("disk_used_human", human(m.DiskBytes))

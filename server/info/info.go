@@ -19,7 +19,23 @@ var sections = []struct {
 }
 
 // Section receives the fields of one section.
-type Section struct{ text []byte }
+type Section struct {
+	text     []byte
+	gathered map[any]any // by Once, for the whole reply
+}
+
+// Once lets sources share something that is costly to gather. The function that
+// it returns calls gather at most once for each reply.
+func Once[T any](gather func() T) func(*Section) T {
+	return func(s *Section) T {
+		value, known := s.gathered[&gather].(T)
+		if !known {
+			value = gather()
+			s.gathered[&gather] = value
+		}
+		return value
+	}
+}
 
 var lineBreaks = strings.NewReplacer("\r", " ", "\n", " ")
 
@@ -51,7 +67,7 @@ func (r *Registry) Add(title string, source func(*Section)) {
 func (r *Registry) Render(names []string) []byte {
 	all := slices.Contains(names, "all") || slices.Contains(names, "everything")
 	defaults := len(names) == 0 || slices.Contains(names, "default")
-	var out Section
+	out := Section{gathered: map[any]any{}}
 	for _, section := range sections {
 		if !all && (!defaults || !section.byDefault) && !slices.Contains(names, strings.ToLower(section.title)) {
 			continue
