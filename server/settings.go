@@ -64,8 +64,12 @@ func (s *Server) addSettings() error {
 	debug.SetGCPercent(gcPercent)
 	widenScheduler()
 	s.applyLimits(s.config.Load())
+	s.checkOpenFiles(s.config.Load())
 	s.config.OnChange(func(old, next *config.Config) error {
 		s.applyLimits(next)
+		if old.MaxClients != next.MaxClients {
+			s.checkOpenFiles(next)
+		}
 		if old.Durability() == next.Durability() {
 			return nil
 		}
@@ -74,14 +78,16 @@ func (s *Server) addSettings() error {
 	return nil
 }
 
+func (s *Server) checkOpenFiles(cfg *config.Config) {
+	if spare := s.store.Budget().SpareDescriptors(); spare < cfg.MaxClients {
+		s.log.Warn("The limit on open files allows fewer clients than maxclients; raise it with ulimit -n or LimitNOFILE", "clients", spare)
+	}
+}
+
 func (s *Server) applyLimits(cfg *config.Config) {
 	s.store.SetLimits(StoreLimits(cfg))
-	clients := min(cfg.MaxClients, s.store.Budget().SpareDescriptors())
-	if clients < cfg.MaxClients {
-		s.log.Warn("The limit on open files allows fewer clients than maxclients; raise it with ulimit -n or LimitNOFILE", "clients", clients)
-	}
 	s.clients.SetLimits(client.Limits{
-		Clients:            clients,
+		Clients:            min(cfg.MaxClients, s.store.Budget().SpareDescriptors()),
 		Input:              resp.Limits{BulkBytes: cfg.ProtoMaxBulkLen, BufferBytes: cfg.ClientQueryBufferLimit},
 		Normal:             outputLimit(cfg.OutputLimits.Normal),
 		PubSub:             outputLimit(cfg.OutputLimits.PubSub),

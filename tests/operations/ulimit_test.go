@@ -39,6 +39,20 @@ func TestClientsLeaveDescriptorsToTheStore(t *testing.T) {
 	c.Expect("+OK", "COMPACT")
 }
 
+func TestOpenFilesAreWarnedOfOnlyWhenMaxClientsIsSet(t *testing.T) {
+	server := startLimited(t, "-n 256")
+	c := server.Connect(t)
+	for _, step := range []struct {
+		setting, value string
+		warnings       int
+	}{{"timeout", "100", 1}, {"maxclients", "10", 1}, {"maxclients", "5000", 2}, {"timeout", "200", 2}} {
+		c.Call("CONFIG", "SET", step.setting, step.value)
+		if n := strings.Count(server.Log(), "limit on open files"); n != step.warnings {
+			t.Errorf("after setting %s to %s the log has %d warnings, want %d", step.setting, step.value, n, step.warnings)
+		}
+	}
+}
+
 func TestFailedWriteOfTheLogEndsTheProcess(t *testing.T) {
 	server := startLimited(t, "-f 2048")
 	c, acknowledged := server.Connect(t), 0
