@@ -9,6 +9,9 @@ import (
 // cores is how many the process may use, which in a container is fewer than it sees.
 var cores = runtime.GOMAXPROCS(0)
 
+// Cores returns how many cores the process was given at its start.
+func Cores() int { return cores }
+
 func descriptorLimit() int {
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only on a bad argument

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -61,7 +60,7 @@ type Registry struct {
 
 // NewRegistry returns an empty registry, whose clients' replies wait for store.
 func NewRegistry(store *engine.Store, log *slog.Logger) *Registry {
-	r := &Registry{store: store, log: log, loops: make([]poll.Loop, runtime.NumCPU()), clients: map[int64]*Client{}}
+	r := &Registry{store: store, log: log, loops: make([]poll.Loop, engine.Cores()), clients: map[int64]*Client{}}
 	r.SetLimits(Limits{})
 	return r
 }
