@@ -148,7 +148,9 @@ func (s *Server) dropIdleClients(ctx context.Context) {
 		case now := <-tick:
 			timeout := s.config.Load().Timeout
 			for _, c := range s.clients.All() {
-				if idle := c.Idle(now); timeout != 0 && idle > timeout && !c.Has(client.Blocked|client.Subscribed|client.Monitor) {
+				// This comes first, or a client served meanwhile would be dropped for the time that it waited.
+				waiting := c.Has(client.Blocked | client.Subscribed | client.Monitor)
+				if idle := c.Idle(now); timeout != 0 && idle > timeout && !waiting {
 					c.Kill()
 				} else if idle > time.Second {
 					c.Rest()

@@ -243,6 +243,7 @@ func (s *session) Pause(resume <-chan struct{}) error {
 	if err != nil {
 		s.client.Kill()
 	}
+	s.client.LastActive.Store(time.Now().UnixMilli()) // the pause was not idleness
 	return err
 }
 

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -25,14 +26,16 @@ func TestMaxClients(t *testing.T) {
 }
 
 func TestTimeoutSparesThoseWhoWait(t *testing.T) {
-	server := start(t, "--timeout", "1")
-	subscriber, blocked := server.Connect(t), server.Connect(t)
+	server := start(t)
+	idle, subscriber, blocked := server.Connect(t), server.Connect(t), server.Connect(t)
+	subscriber.Call("HELLO", "3") // so that it may send any command
 	subscriber.Call("SUBSCRIBE", "news")
 	servers.Must(t, blocked.Send([]string{"BLPOP", "queue", "0"}))
-	server.Connect(t).Expect("closed")
-	c := server.Connect(t)
-	c.Expect("1", "PUBLISH", "news", "hello")
-	c.Call("RPUSH", "queue", "job")
+	servers.Eventually(t, "BLPOP blocks", func() bool { return idle.Figure("blocked_clients") == 1 })
+	idle.Call("CONFIG", "SET", "timeout", "1")
+	idle.Expect("closed") // and the others have been silent for longer
+	subscriber.Expect(`["news" 1]`, "PUBSUB", "NUMSUB", "news")
+	subscriber.Call("RPUSH", "queue", "job")
 	blocked.Expect(`["queue" "job"]`)
 }
 
@@ -181,5 +184,27 @@ func TestTrackingTableForgetsKeysAndSaysSo(t *testing.T) {
 	}
 	if n := c.Figure("tracking_total_keys"); n > 10 {
 		t.Errorf("%d keys are tracked", n)
+	}
+}
+
+func TestPauseDoesNotCountAsIdleness(t *testing.T) {
+	server := start(t)
+	c, held := server.Connect(t), server.Connect(t)
+	id := held.Call("CLIENT", "ID").Text
+	idleSeconds := func() float64 {
+		var seconds float64
+		_, rest, _ := strings.Cut(c.Call("CLIENT", "LIST", "ID", id).Text, " idle=")
+		_, err := fmt.Sscan(rest, &seconds)
+		servers.Must(t, err)
+		return seconds
+	}
+	c.Call("CLIENT", "PAUSE", "600000", "WRITE")
+	servers.Must(t, held.Send([]string{"SET", "k", "v"}))
+	servers.Eventually(t, "the write has been held for a second", func() bool { return c.Figure("blocked_clients") == 1 && idleSeconds() >= 1 })
+	resumed := time.Now()
+	c.Call("CLIENT", "UNPAUSE")
+	held.Expect("+OK")
+	if idle, most := idleSeconds(), time.Since(resumed)+time.Millisecond; idle > most.Seconds() {
+		t.Errorf("%v after the pause, the client has been idle for %v s", most, idle)
 	}
 }
