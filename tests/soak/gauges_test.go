@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -66,4 +67,25 @@ func descriptors(t *testing.T, server *servers.Server) (all, dataFiles int64) {
 		}
 	}
 	return int64(len(entries)), dataFiles
+}
+
+// holdings is what a server has to give back when its clients have gone.
+type holdings struct{ goroutines, descriptors int64 }
+
+// heldAtRest leaves out data files, and the queue of asynchronous reads: that starts with the
+// first such read, and then keeps a goroutine and a descriptor for the life of the process.
+func heldAtRest(t *testing.T, server *servers.Server, c servers.Client) holdings {
+	readQueues := func() int64 {
+		maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", server.Pid()))
+		servers.Must(t, err)
+		return int64(min(bytes.Count(maps, []byte("/[aio]")), 1))
+	}
+	for {
+		queues := readQueues()
+		all, dataFiles := descriptors(t, server)
+		held := holdings{c.Figure("goroutines") - queues, all - dataFiles - queues}
+		if readQueues() == queues {
+			return held
+		}
+	}
 }

@@ -38,17 +38,9 @@ func TestResourcesStayLevel(t *testing.T) {
 	server := cairn.With("--maxmemory", fmt.Sprint(*budgetMB*MiB), "--notify-keyspace-events", "KEA").Run(t)
 	c, dataMB := server.Connect(t), *ratio*float64(*budgetMB)
 	l := &load{slots: 1 + int(dataMB*MiB/slotBytes), lifetime: min(*duration/6, 10*time.Second)}
-	otherDescriptors := func() int64 {
-		all, dataFiles := descriptors(t, server)
-		return all - dataFiles
-	}
-	var workers []servers.Client
-	for range clients {
-		workers = append(workers, server.Connect(t))
-		workers[len(workers)-1].Call("PING")
-	}
-	fill(t, workers, l.slots)
-	restingGoroutines, restingDescriptors := c.Figure("goroutines"), otherDescriptors()
+	fill(t, server, l.slots)
+	servers.Eventually(t, "the clients that filled the store have gone", func() bool { return c.Figure("connected_clients") == 1 })
+	before := heldAtRest(t, server, c)
 	t.Logf("%.0f MiB of data in %s keys, with a budget of %d MiB", dataMB, c.Call("DBSIZE").Text, *budgetMB)
 
 	gauges := []*gauge{
@@ -56,20 +48,20 @@ func TestResourcesStayLevel(t *testing.T) {
 		// The docs say to allow twice the data. Logs and the ballast come on top, and follow the budget.
 		{name: "disk (MiB)", read: func() int64 { return diskBytes(server.Dir) / MiB }, ceiling: int64(2*dataMB) + 2**budgetMB, jitter: *budgetMB / 2},
 		{name: "file descriptors", read: func() int64 { all, _ := descriptors(t, server); return all }, ceiling: 200 + int64(2*dataMB), jitter: 50},
-		{name: "goroutines", read: func() int64 { return c.Figure("goroutines") }, ceiling: restingGoroutines + 100, jitter: 5},
+		{name: "goroutines", read: func() int64 { return c.Figure("goroutines") }, ceiling: before.goroutines + clients + 100, jitter: 5},
 	}
-	run(t, l, server, workers, gauges)
+	run(t, l, server, gauges)
 	t.Logf("%d commands in %v; %d keys and %d fields expired", l.sent.Load(), *duration, c.Figure("expired_keys"), c.Figure("expired_subkeys"))
 	for _, g := range gauges {
 		g.judge(t, *duration >= 2*time.Minute)
 	}
 
-	// A leak too slow to show under load still shows at rest. Each loop with an idle
-	// client in it, and the queue of disk reads, keep a goroutine and a descriptor.
-	shared := int64(runtime.NumCPU() + 1)
+	// A leak too slow to show under load still shows at rest.
 	servers.Eventually(t, "all that has expired is gone", func() bool { return c.Call("DBSIZE").Int() == int64(l.slots*keysInSlot+sharedKeys) })
-	servers.Eventually(t, "the goroutines are as few as before", func() bool { return c.Figure("goroutines") <= restingGoroutines+shared })
-	servers.Eventually(t, "the descriptors are as few as before", func() bool { return otherDescriptors() <= restingDescriptors+shared })
+	servers.Eventually(t, fmt.Sprintf("the server holds no more than its first %+v", before), func() bool {
+		now := heldAtRest(t, server, c)
+		return now.goroutines <= before.goroutines && now.descriptors <= before.descriptors
+	})
 
 	if err := server.Stop(); err != nil {
 		t.Fatal(err)
@@ -79,11 +71,13 @@ func TestResourcesStayLevel(t *testing.T) {
 	}
 }
 
-func fill(t *testing.T, workers []servers.Client, slots int) {
+func fill(t *testing.T, server *servers.Server, slots int) {
 	var group errgroup.Group
-	for first, worker := range workers {
+	for first := range clients {
+		worker := server.Connect(t)
+		defer worker.Close()
 		group.Go(func() (err error) {
-			for s := first; s < slots && err == nil; s += len(workers) {
+			for s := first; s < slots && err == nil; s += clients {
 				err = worker.MustAll(slot(s).fill()...)
 			}
 			return err
@@ -95,11 +89,13 @@ func fill(t *testing.T, workers []servers.Client, slots int) {
 }
 
 // run keeps up the load for the length of the test, and samples the gauges meanwhile.
-func run(t *testing.T, l *load, server *servers.Server, workers []servers.Client, gauges []*gauge) {
+func run(t *testing.T, l *load, server *servers.Server, gauges []*gauge) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
-	for _, worker := range workers {
+	for range clients {
+		worker := server.Connect(t)
+		defer worker.Close() // an idle client would keep its shared loop running
 		group.Go(func() error { return l.work(ctx, worker.Conn, *rate) })
 	}
 	group.Go(func() error { return l.visit(ctx, server.Addr) })
