@@ -100,6 +100,7 @@ func TestFruitlessSearchesBringAFilterThatEndsThem(t *testing.T) {
 	swap(t, s, "kept", "value")
 	must(t, s.Close())
 	s = openSmall(t, disk)
+	s.stop() // or the store's own renewals could be holding some of the count
 	for i := range 2000 {
 		swap(t, s, fmt.Sprint("absent:", i), "")
 	}

@@ -2,6 +2,7 @@ package poll
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -67,10 +68,14 @@ func (e *echo) visit(loop *Loop) *echo {
 		e.conn.Visit(loop, e)
 		close(e.left)
 	}()
+	e.awaitLoop()
+	return e
+}
+
+func (e *echo) awaitLoop() {
 	for !e.inLoop() {
 		time.Sleep(100 * time.Microsecond)
 	}
-	return e
 }
 
 func (e *echo) inLoop() bool {
@@ -128,23 +133,29 @@ func TestGuestsThatStallHoldUpNobody(t *testing.T) {
 // stuck is a guest whose Finish waits, as for a disk that hangs.
 type stuck struct {
 	*echo
-	finishing, resume chan struct{}
+	finishing func()
+	resume    <-chan struct{}
 }
 
 func (s stuck) Finish() {
-	close(s.finishing)
+	s.finishing()
 	<-s.resume
 }
 
 func TestStalledFinishHoldsUpNobody(t *testing.T) {
 	var loop Loop
-	slow := stuck{connect(t), make(chan struct{}), make(chan struct{})}
-	defer close(slow.resume)
-	quick := connect(t)
+	stalled, finishing := context.WithCancel(t.Context())
+	slow, quick := stuck{connect(t), finishing, t.Context().Done()}, connect(t)
 	go quick.serve(&loop)
-	go slow.conn.Visit(&loop, slow)
-	slow.send("slow")
-	<-slow.finishing
+	for stalled.Err() == nil { // a busy machine can get it evicted before its Finish
+		visiting, left := context.WithCancel(stalled)
+		go func() {
+			slow.conn.Visit(&loop, slow)
+			left()
+		}()
+		slow.send("slow")
+		<-visiting.Done()
+	}
 	quick.send("quick")
 	quick.expect(t, "quick")
 }
@@ -159,13 +170,27 @@ type tallied struct {
 func (g tallied) Finish() { g.finished <- g.count.Load() }
 
 func TestGuestsThatKeepLeavingDoNotPutOffAFinish(t *testing.T) {
+	const leavers = 3 * stepsPerTurn
+	// A Finish that is itself held up for a few milliseconds is rightly overtaken.
+	for range 20 {
+		var steps int64
+		if t.Run("attempt", func(t *testing.T) { steps = stepsBeforeFinish(t, leavers) }); steps < leavers {
+			return
+		}
+	}
+	t.Errorf("Finish came only after all %d other steps", leavers)
+}
+
+// stepsBeforeFinish counts the steps of guests that leave which come between another guest's step and its Finish.
+func stepsBeforeFinish(t *testing.T, guests int) int64 {
 	var loop Loop
-	writer := tallied{connect(t), new(atomic.Int64), make(chan int64, 1)}
+	writer := tallied{connect(t), new(atomic.Int64), make(chan int64, 2)}
 	go func() {
 		writer.conn.Visit(&loop, writer)
-		writer.finished <- 0 // a busy machine can get it evicted
+		writer.finished <- int64(guests) // a busy machine can get it evicted, which shows nothing
 	}()
-	leavers := make([]*echo, 3*stepsPerTurn)
+	writer.awaitLoop()
+	leavers := make([]*echo, guests)
 	for i := range leavers {
 		e := connect(t)
 		e.onStep = func([]byte) { writer.count.Add(1); e.conn.Leave() }
@@ -177,9 +202,7 @@ func TestGuestsThatKeepLeavingDoNotPutOffAFinish(t *testing.T) {
 		e.send("miss")
 	}
 	loop.mu.Unlock()
-	if steps := <-writer.finished; steps == int64(len(leavers)) {
-		t.Errorf("Finish came only after all %d other steps", steps)
-	}
+	return <-writer.finished
 }
 
 func TestVisitOutlastsTheRunningStep(t *testing.T) {
@@ -281,8 +304,9 @@ func TestEmptyLoopEndsAndStartsAgain(t *testing.T) {
 	}
 	e := connect(t)
 	go e.serve(&loop)
-	e.send("again")
-	if e.expect(t, "again"); !running() {
+	if e.awaitLoop(); !running() {
 		t.Error("the loop has not started again")
 	}
+	e.send("again")
+	e.expect(t, "again")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -47,7 +48,7 @@ func (s tlsServer) whoami(t *testing.T, client *servers.Identity) (user, server 
 	if client != nil {
 		settings.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &client.Certificate, nil }
 	}
-	conn := redis.NewClient(&redis.Options{Addr: s.tlsAddr, TLSConfig: settings, MaxRetries: -1})
+	conn := redis.NewClient(&redis.Options{Addr: s.tlsAddr, TLSConfig: settings, MaxRetries: -1, DialTimeout: time.Minute, ReadTimeout: time.Minute})
 	defer conn.Close()
 	user, err = conn.Do(t.Context(), "ACL", "WHOAMI").Text()
 	return user, server, err

@@ -10,18 +10,21 @@ const connection = { host, port: Number(port) };
 async function withQueue(name, scenario) {
   const queue = new Queue(name, { connection });
   const events = new QueueEvents(name, { connection, lastEventId: "0" });
-  const open = [queue, events];
+  const workers = [];
   const work = (processor, options = {}, from = name) => {
     const worker = new Worker(from, processor, { connection, ...options });
     worker.on("error", assert.ifError);
-    open.unshift(worker);
+    workers.push(worker);
   };
   const finished = (jobs) => Promise.all(jobs.map((job) => job.waitUntilFinished(events)));
   events.setMaxListeners(0);
   queue.setMaxListeners(0);
   await scenario({ queue, work, finished });
+  // The workers go first: one that is finishing a job reports an error if the job vanishes.
+  for (const worker of workers) await worker.close();
   await queue.obliterate({ force: true });
-  for (const resource of open) await resource.close();
+  await queue.close();
+  await events.close();
 }
 
 await withQueue("once", async ({ queue, work, finished }) => {
@@ -71,9 +74,10 @@ await withQueue("control", async ({ queue, work, finished }) => {
   assert.equal(second.id, first.id);
   const more = await queue.addBulk([1, 2, 3].map(() => ({ name: "y", data: {} })));
   work(async () => Date.now(), { limiter: { max: 2, duration: 200 } });
+  const start = Date.now();
   await queue.resume();
   const times = await finished([first, ...more]);
-  assert.ok(times[3] - times[0] >= 100);
+  assert.ok(times[2] - start >= 190);
 });
 
 await withQueue("schedule", async ({ queue, work }) => {

@@ -39,14 +39,15 @@ type Step struct {
 	Line   int
 	Source string // as its author wrote it, without the reply
 
-	words   []word
-	rule    wire.Rule
-	conn    string // the name of the connection
-	save    string // the variable that takes the reply
-	repeat  int
-	send    bool // no reply is read
-	blocks  bool // the server is to report one more blocked client
-	differs bool // the expectations are written by hand
+	words      []word
+	rule       wire.Rule
+	conn       string // the name of the connection
+	save       string // the variable that takes the reply
+	repeat     int
+	send       bool // no reply is read
+	blocks     bool // the server is to report one more blocked client
+	eventually bool // the reply depends on background work
+	differs    bool // the expectations are written by hand
 
 	// replies and events are by mode name. A mode that is absent derives them from its parent.
 	replies map[string]wire.Value
@@ -142,6 +143,8 @@ func (s *Step) parseMark(mark string) (err error) {
 	switch name, value, _ := strings.Cut(mark, "="); name {
 	case "@differs":
 		s.differs = true
+	case "@eventually":
+		s.eventually = true
 	case "@on":
 		s.conn = value
 	case "@save":

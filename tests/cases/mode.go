@@ -73,9 +73,9 @@ func (c *Case) RunsIn(mode *Mode) bool {
 		slices.ContainsFunc(c.Steps, func(s *Step) bool { return c.wrapperFor(s, mode) != direct })
 }
 
-func (c *Case) sleeps() bool {
-	return slices.ContainsFunc(c.Steps, func(s *Step) bool { return s.words[0].text == "!sleep" })
-}
+func (s *Step) sleeps() bool { return s.words[0].text == "!sleep" }
+
+func (c *Case) sleeps() bool { return slices.ContainsFunc(c.Steps, (*Step).sleeps) }
 
 func (c *Case) needsOwnServer() bool {
 	return slices.ContainsFunc(c.Steps, func(s *Step) bool {

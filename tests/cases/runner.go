@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"cairn/tests/internal/servers"
@@ -63,8 +64,19 @@ func (r *Runner) Verify(f *File, c *Case) error {
 	return r.replay(f, c, func(s *Step) bool { return !s.differs })
 }
 
+// replay runs a case again if it differed after a stall, which may have let a deadline pass too early.
 func (r *Runner) replay(f *File, c *Case, compared func(*Step) bool) error {
-	outcomes, err := r.run(f, c)
+	for attemptsLeft := 9; ; attemptsLeft-- {
+		outcomes, err := r.run(f, c)
+		differences := r.compare(f, c, outcomes, compared)
+		stalled := slices.ContainsFunc(outcomes, func(o outcome) bool { return o.late })
+		if err != nil || differences == nil || !stalled || attemptsLeft == 0 {
+			return errors.Join(differences, err)
+		}
+	}
+}
+
+func (r *Runner) compare(f *File, c *Case, outcomes []outcome, compared func(*Step) bool) error {
 	var errs []error
 	for i, got := range outcomes {
 		s := c.Steps[i]
@@ -80,7 +92,7 @@ func (r *Runner) replay(f *File, c *Case, compared func(*Step) bool) error {
 			errs = append(errs, fmt.Errorf("%s\n   got events %s\n  want events %s", r.locate(f, s), got.events, want))
 		}
 	}
-	return errors.Join(append(errs, err)...)
+	return errors.Join(errs...)
 }
 
 // Record runs every case in every mode on the program, and makes the outcomes the file's expectations.

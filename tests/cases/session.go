@@ -13,10 +13,15 @@ import (
 
 const noEvents = "none"
 
+// shortestLife is the least time to live that a case may count on before it sleeps.
+const shortestLife = 200 * time.Millisecond
+
 // outcome is what a step did. The reply is the zero Value for a step that reads none.
 type outcome struct {
 	reply  wire.Value
 	events string
+	// late marks a sleep that the case was so slow to reach that its deadlines may have passed before.
+	late bool
 }
 
 // session is one run of a case on a server.
@@ -33,18 +38,17 @@ type session struct {
 // run empties the server and returns an outcome for each step, up to the first that could not be run.
 func (s *session) run() ([]outcome, error) {
 	defer s.disconnect()
-	if err := s.control(func(conn *wire.Conn) error {
-		_, err := conn.Must("FLUSHALL")
-		return err
-	}); err != nil {
+	if err := s.control(emptyServer); err != nil {
 		return nil, err
 	}
 	if err := s.listen(); err != nil {
 		return nil, err
 	}
 	var outcomes []outcome
+	began := time.Now()
 	for _, step := range s.Steps {
-		reply, err := s.repeat(step)
+		late := step.sleeps() && time.Since(began) >= shortestLife
+		reply, err := s.settle(step)
 		if err != nil {
 			return outcomes, err
 		}
@@ -55,9 +59,31 @@ func (s *session) run() ([]outcome, error) {
 		if step.save != "" {
 			s.variables[step.save] = reply.Text
 		}
-		outcomes = append(outcomes, outcome{reply, events})
+		outcomes = append(outcomes, outcome{reply, events, late})
 	}
 	return outcomes, nil
+}
+
+// emptyServer also waits for the last case's connections to go, with their subscriptions and blocked commands.
+func emptyServer(control *wire.Conn) error {
+	if err := awaitClients(control, "connected_clients", 1); err != nil {
+		return err
+	}
+	_, err := control.Must("FLUSHALL")
+	return err
+}
+
+// awaitClients returns once a field of INFO clients has the given value.
+func awaitClients(control *wire.Conn, field string, want int) error {
+	for deadline := time.Now().Add(wire.Patience); ; time.Sleep(time.Millisecond) {
+		got, err := control.Info("clients", field)
+		if err != nil || got == strconv.Itoa(want) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%s stays at %s, want %d", field, got, want)
+		}
+	}
 }
 
 // control runs f on a connection that the case does not see.
@@ -90,6 +116,17 @@ func (s *session) hangUp(name string) {
 	if conn := s.conns[name]; conn != nil {
 		_ = conn.Close()
 		delete(s.conns, name)
+	}
+}
+
+// settle runs a step, and one that is marked @eventually until it gives the recorded reply.
+func (s *session) settle(step *Step) (wire.Value, error) {
+	for deadline := time.Now().Add(wire.Patience); ; time.Sleep(10 * time.Millisecond) {
+		reply, err := s.repeat(step)
+		awaited := step.eventually && s.wantReply(step, s.mode).Kind != 0
+		if err != nil || !awaited || s.replyMatches(step, s.mode, reply) || time.Now().After(deadline) {
+			return reply, err
+		}
 	}
 }
 
@@ -164,19 +201,15 @@ func (s *session) perform(step *Step, args []string) (none wire.Value, err error
 
 // sendBlocking sends a command and returns once the server counts one more blocked client.
 func sendBlocking(conn, control *wire.Conn, args []string) error {
-	before, err := control.Info("clients", "blocked_clients")
+	text, err := control.Info("clients", "blocked_clients")
 	if err != nil {
 		return err
 	}
-	if err := conn.Send(args); err != nil {
+	before, err := strconv.Atoi(text)
+	if err = errors.Join(err, conn.Send(args)); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if now, err := control.Info("clients", "blocked_clients"); err != nil || now != before {
-			return err
-		}
-	}
-	return errors.New("the command did not block")
+	return awaitClients(control, "blocked_clients", before+1)
 }
 
 // doInMulti returns the command's reply out of EXEC's, or the error that kept it from being queued.

@@ -1,4 +1,5 @@
-// Package clients does real work through client libraries on their default settings.
+// Package clients does real work through client libraries on their default
+// settings, except for timeouts that a busy machine could run into.
 package clients
 
 import (
@@ -55,7 +56,7 @@ func TestGoRedis(t *testing.T) {
 	for _, protocol := range []int{2, 3} {
 		t.Run(fmt.Sprint("resp", protocol), func(t *testing.T) {
 			ctx, addr := start(t)
-			db := redis.NewClient(&redis.Options{Addr: addr, Protocol: protocol, DB: 1})
+			db := redis.NewClient(&redis.Options{Addr: addr, Protocol: protocol, DB: 1, ReadTimeout: time.Minute})
 			defer db.Close()
 			for name, test := range map[string]func(context.Context, *testing.T, *redis.Client){
 				"sessions": sessions, "leaderboard": leaderboard, "optimistic locking": optimisticLocking,

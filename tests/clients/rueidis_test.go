@@ -13,9 +13,13 @@ import (
 	"cairn/tests/internal/servers"
 )
 
+func options(addr string) rueidis.ClientOption {
+	return rueidis.ClientOption{InitAddress: []string{addr}, ConnWriteTimeout: time.Minute}
+}
+
 func connect(t *testing.T, addr string) rueidis.Client {
 	t.Helper()
-	c, err := rueidis.NewClient(rueidis.ClientOption{InitAddress: []string{addr}})
+	c, err := rueidis.NewClient(options(addr))
 	servers.Must(t, err)
 	t.Cleanup(c.Close)
 	return c
@@ -111,7 +115,7 @@ func TestRueidisLockExcludes(t *testing.T) {
 	servers.Must(t, c.Do(ctx, c.B().Set().Key("n").Value("0").Build()).Error())
 	together(t, workers, func(int) error {
 		locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
-			ClientOption: rueidis.ClientOption{InitAddress: []string{addr}}, KeyMajority: 1,
+			ClientOption: options(addr), KeyMajority: 1, KeyValidity: time.Hour, TryNextAfter: time.Minute,
 		})
 		if err != nil {
 			return err

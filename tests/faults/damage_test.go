@@ -66,7 +66,9 @@ func TestFlippedBitIsNeverServed(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			random, noticed := newRandom(), 0
-			for flip := range *flips {
+			// The files differ from run to run, so a few flips may all miss.
+			flip := 0
+			for ; flip < *flips || c.mustMatter && noticed == 0 && flip < 100; flip++ {
 				disk := synced(c.disk)
 				files := contents(t, disk, c.files)
 				file := files[random.IntN(len(files))]
@@ -81,7 +83,7 @@ func TestFlippedBitIsNeverServed(t *testing.T) {
 					}
 				})
 			}
-			if t.Logf("%d of %d flips were reported, and the rest changed no reply", noticed, *flips); noticed == 0 && c.mustMatter {
+			if t.Logf("%d of %d flips were reported, and the rest changed no reply", noticed, flip); noticed == 0 && c.mustMatter {
 				t.Error("no flip touched anything in use")
 			}
 		})

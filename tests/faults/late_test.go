@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -33,6 +34,10 @@ func TestLateLockSeesNothingThatOthersSawExpire(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, clock := startWithClock(t)
+			for shareALock(s.Store, "x", "y") { // by the chance of the store's seed
+				s.Finish(t)
+				s, clock = startWithClock(t)
+			}
 			defer s.Finish(t)
 			other := s.Connect(t)
 			pipeline(t, other, wire.Words("HSET h kept v"), wire.Words("%s", c.store))
@@ -51,4 +56,17 @@ func TestLateLockSeesNothingThatOthersSawExpire(t *testing.T) {
 			}
 		})
 	}
+}
+
+func shareALock(store *engine.Store, a, b string) bool {
+	first, second := store.Begin(), store.Begin()
+	defer first.End()
+	defer second.End()
+	first.Declare([]byte(a))
+	first.Lock(engine.Exclusive)
+	second.Lock(engine.Exclusive)
+	return errors.Is(second.Run(func() error {
+		second.Hold([]byte(b))
+		return nil
+	}), engine.ErrConflict)
 }

@@ -42,7 +42,7 @@ func TestMigrate(t *testing.T) {
 		host, port := hostPort(target)
 		migrate := func(want, key string, options ...string) {
 			t.Helper()
-			from.Expect(want, append([]string{"MIGRATE", host, port, key, "2", "5000"}, options...)...)
+			from.Expect(want, append([]string{"MIGRATE", host, port, key, "2", "60000"}, options...)...)
 		}
 		to.Call("AUTH", "secret")
 		to.Call("SELECT", "2")
@@ -110,13 +110,29 @@ func TestMigrateLocksOnlyWhileAKeyIsInTwoPlaces(t *testing.T) {
 			s := servers.Cairn(t).Run(t)
 			mover, other := s.Connect(t), s.Connect(t)
 			other.Call("SET", "k", "1")
-			port, reached := stallingTarget(t, c.answers, t.Context().Done())
-			const moveMillis = 500
-			timeout, started := map[bool]int{true: moveMillis, false: 3_600_000}[c.locks], time.Now()
-			go func() { _, _ = mover.Must("MIGRATE", "127.0.0.1", port, "k", "0", strconv.Itoa(timeout), c.option) }()
-			<-reached
+			// stall reports whether the target got as far as stalling before the MIGRATE timed out.
+			stall := func(timeout time.Duration) bool {
+				port, reached := stallingTarget(t, c.answers, t.Context().Done())
+				ended := make(chan struct{})
+				go func() {
+					_, _ = mover.Must("MIGRATE", "127.0.0.1", port, "k", "0", strconv.FormatInt(timeout.Milliseconds(), 10), c.option)
+					close(ended)
+				}()
+				select {
+				case <-reached:
+					return true
+				case <-ended:
+					return false
+				}
+			}
+			timeout := map[bool]time.Duration{true: 500 * time.Millisecond, false: time.Hour}[c.locks]
+			var started time.Time
+			servers.Eventually(t, "the target stalls", func() bool {
+				started = time.Now()
+				return stall(timeout)
+			})
 			other.Expect("2", "INCR", "k")
-			if c.locks && time.Since(started) < moveMillis*time.Millisecond {
+			if c.locks && time.Since(started) < timeout {
 				t.Error("the key was written while the target may have had it")
 			}
 			other.Expect("+OK", "FLUSHALL") // it waits for every lock

@@ -27,7 +27,7 @@ func caughtUp(t *testing.T, source servers.Client, n int) {
 	// The second write comes after the replicas are online, so that their offsets mean something.
 	for range 2 {
 		source.Call("INCR", "writes")
-		source.Expect(strconv.Itoa(n), "WAIT", strconv.Itoa(n), "15000")
+		servers.Eventually(t, "the replicas have caught up", func() bool { return source.Call("WAIT", strconv.Itoa(n), "1000").Int() == int64(n) })
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// patience turns a hung server into a failure. It is far above what any reply should take.
-const patience = 30 * time.Second
+// Patience turns a hung server into a failure. It is far above what any reply should take.
+const Patience = 30 * time.Second
 
 // Conn is a connection to a server. One goroutine may write while another reads.
 type Conn struct {
@@ -24,7 +24,7 @@ type Conn struct {
 
 // Dial connects to a TCP address and selects protocol 2 or 3.
 func Dial(addr string, protocol int) (*Conn, error) {
-	socket, err := net.DialTimeout("tcp", addr, patience)
+	socket, err := net.DialTimeout("tcp", addr, Patience)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (c *Conn) Send(commands ...[]string) error {
 
 // SendRaw writes bytes as they are.
 func (c *Conn) SendRaw(data string) error {
-	if err := c.SetWriteDeadline(time.Now().Add(patience)); err != nil {
+	if err := c.SetWriteDeadline(time.Now().Add(Patience)); err != nil {
 		return err
 	}
 	_, err := io.WriteString(c.Conn, data)
@@ -70,7 +70,7 @@ func (c *Conn) SendRaw(data string) error {
 
 // Receive reads one reply or push. A hang-up between replies is a [Closed] value, not an error.
 func (c *Conn) Receive() (Value, error) {
-	if err := c.SetReadDeadline(time.Now().Add(patience)); err != nil {
+	if err := c.SetReadDeadline(time.Now().Add(Patience)); err != nil {
 		return Value{}, err
 	}
 	if _, err := c.in.Peek(1); errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
