@@ -7,13 +7,21 @@ import (
 )
 
 // separatedBytes is the size from which Pebble keeps a value in a blob file,
-// where neither compactions nor overwrites have to read it.
-const separatedBytes = 512
+// where neither compactions nor overwrites have to read it. Once the tables
+// have outgrown the block cache, that costs each GET a second read from disk
+// and spares an overwrite none, which is worth it only for a value that would
+// fill a block of its own.
+func (s *Store) separatedBytes() int {
+	if s.pressure.tableBytes.Load() > s.budget.BlockCacheBytes*5/2 {
+		return 4 << 10
+	}
+	return 512
+}
 
 func (s *Store) blobPolicy() pebble.ValueSeparationPolicy {
 	return pebble.ValueSeparationPolicy{
 		Enabled:               true,
-		MinimumSize:           separatedBytes,
+		MinimumSize:           s.separatedBytes(),
 		MaxBlobReferenceDepth: s.blobDepth(),
 		RewriteMinimumAge:     10 * time.Second,
 		TargetGarbageRatio:    0.2,
