@@ -23,6 +23,9 @@ type pressure struct {
 	full, exhausted         atomic.Bool
 	freeBytes, reserveBytes atomic.Int64
 	tables, tableBytes      atomic.Int64 // without blob files
+	storedBytes             atomic.Int64 // with them
+	looseBytes              atomic.Int64 // in logs, spent or not, and in level 0
+	loggedBytes             atomic.Int64 // since the store was opened
 	blobValueBytes          atomic.Int64 // still referred to, before compression
 	committingBytes         atomic.Int64
 	delay                   atomic.Int64          // a time.Duration for each batch of writes
@@ -59,6 +62,11 @@ func (s *Store) measurePressure(context.Context) error {
 	p.tables.Store(int64(m.Table.Local.LiveCount))
 	p.tableBytes.Store(int64(m.Table.Local.LiveSize))
 	p.blobValueBytes.Store(int64(m.BlobFiles.ReferencedValueSize))
+	stored := int64(m.Table.Local.LiveSize + m.BlobFiles.LiveSize)
+	backlog := m.Levels[0].TablesSize + int64(m.Levels[0].EstimatedReferencesSize)
+	p.storedBytes.Store(stored)
+	p.looseBytes.Store(backlog + int64(m.WAL.PhysicalSize+m.WAL.ObsoletePhysicalSize))
+	p.loggedBytes.Store(int64(m.WAL.BytesIn))
 	// The block cache shrinks when memtables take back their room.
 	if p.peakCacheBytes = max(p.peakCacheBytes, m.BlockCache.Size); p.peakCacheBytes-m.BlockCache.Size > s.budget.MemtableBytes/2 {
 		p.peakCacheBytes = m.BlockCache.Size
@@ -75,9 +83,7 @@ func (s *Store) measurePressure(context.Context) error {
 	}
 	// The reserve is room to flush every memtable, and for the largest compaction,
 	// which may take all of level 0 and rewrite the blob files that it refers to.
-	memtable, stored := s.budget.MemtableBytes, int64(m.Table.Local.LiveSize+m.BlobFiles.LiveSize)
-	backlog := m.Levels[0].TablesSize + int64(m.Levels[0].EstimatedReferencesSize)
-	free := int64(usage.AvailBytes)
+	memtable, free := s.budget.MemtableBytes, int64(usage.AvailBytes)
 	chosen := cmp.Or(p.chosenReserve.Load(), &s.options.ReserveBytes)
 	reserve := cmp.Or(*chosen, (memtableCount+1)*memtable+min(stored, 24*memtable+backlog))
 	p.freeBytes.Store(free)

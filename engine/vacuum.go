@@ -13,8 +13,12 @@ import (
 	"cairn/encoding"
 )
 
-// minVacuumBytes is the least dead data that is worth a compaction.
-const minVacuumBytes = 4 << 20
+const (
+	// minVacuumBytes is the least gain that is worth a compaction.
+	minVacuumBytes = 4 << 20
+	// A store is at rest when it has logged at most quietBytes before each of so many runs.
+	quietBytes, runsBeforeRest = 64 << 10, 5
+)
 
 // deadBytesKey holds the count of dead bytes, so that a restart does not forget them.
 var deadBytesKey = encoding.PrefixStore.Named("waste")
@@ -36,31 +40,47 @@ func (s *Store) saveDeadBytes() error {
 	return s.db.Set(deadBytesKey, binary.BigEndian.AppendUint64(nil, uint64(s.deadBytes.Load())), pebble.NoSync)
 }
 
-// vacuum brings back the space of deleted data when no writes follow to make
-// Pebble compact it. Keys are spread by hash, so a little expiry touches every
-// table; the vacuum waits until enough has died to pay for rewriting the rest.
+// vacuum brings back space when no writes follow to make Pebble do so. Keys are
+// spread by hash, so a few changes touch every table; the vacuum waits until
+// there is enough to gain to pay for rewriting the rest.
 type vacuum struct {
-	store     *Store
-	lastBytes int64 // dead at the previous run
+	store *Store
+	// These are as of the previous run.
+	deadBytes, loggedBytes int64
+	quietRuns              int
+	compactedAt            int64 // loggedBytes at the last compaction
 }
 
 func (v *vacuum) run(ctx context.Context) error {
-	s := v.store
-	dead, before := s.deadBytes.Load(), v.lastBytes
-	if v.lastBytes = dead; dead != before {
+	s, before := v.store, *v
+	v.deadBytes, v.loggedBytes = s.deadBytes.Load(), s.pressure.loggedBytes.Load()
+	if v.quietRuns++; v.loggedBytes-before.loggedBytes > quietBytes {
+		v.quietRuns = 0
+	}
+	if v.deadBytes != before.deadBytes {
 		if err := s.saveDeadBytes(); err != nil {
 			return err
 		}
 	}
-	if stillDying := dead-before > dead/100; dead < minVacuumBytes || stillDying {
+	if stillDying := v.deadBytes-before.deadBytes > v.deadBytes/100; (stillDying || !v.muchIsDead()) && !v.muchIsLeftOver() {
 		return nil
 	}
-	metrics := s.db.Metrics()
-	live := int64(metrics.Table.Local.LiveSize + metrics.BlobFiles.LiveSize)
-	if worthwhile := dead >= live/2 || dead >= live/16 && s.CheckSpace() != nil; !worthwhile {
-		return nil
-	}
+	v.compactedAt = v.loggedBytes
 	return s.Compact(ctx)
+}
+
+func (v *vacuum) muchIsDead() bool {
+	stored := v.store.pressure.storedBytes.Load()
+	return v.deadBytes >= minVacuumBytes && (v.deadBytes >= stored/2 || v.deadBytes >= stored/16 && v.store.CheckSpace() != nil)
+}
+
+// muchIsLeftOver reports whether writing has ended and has left much of the store
+// in logs and in level 0, which is full of old versions. Both are bounded, so
+// only a small store can be like that.
+func (v *vacuum) muchIsLeftOver() bool {
+	p := &v.store.pressure
+	leftOver := min(p.looseBytes.Load(), v.loggedBytes-v.compactedAt)
+	return v.quietRuns >= runsBeforeRest && leftOver >= max(minVacuumBytes, p.storedBytes.Load()/4) && v.store.CheckSpace() == nil
 }
 
 // Compact rewrites the store without its dead data, while it goes on serving.

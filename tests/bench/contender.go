@@ -20,6 +20,7 @@ type conditions struct {
 	memoryMB     int
 	kvrocksSyncs bool
 	cold         bool     // table files are kept out of the page cache
+	rests        bool     // disk use is measured again when a scenario has ended
 	args         []string // for every server
 	tls          *tlsEndpoint
 }
@@ -131,6 +132,17 @@ func settle(server *servers.Server) {
 		if time.Sleep(pause); cpuTime(server.Pid())-before < pause/20 {
 			return
 		}
+	}
+}
+
+// rest leaves the servers without work for long enough to tidy up.
+func rest(rivals []*servers.Server) {
+	for _, server := range rivals {
+		server.SetPaused(false)
+	}
+	time.Sleep(7 * time.Second)
+	for _, server := range rivals {
+		settle(server)
 	}
 }
 

@@ -43,6 +43,9 @@ func (c comparison) print() {
 	if c.cold {
 		details = append(details, detail{"written / stored", "%.1f", func(r result) float64 { return r.writtenPerByte() }})
 	}
+	if c.rests {
+		details = append(details, detail{"disk at rest MB", "%.0f", func(r result) float64 { return r.restingDiskMB }})
+	}
 	for _, d := range details {
 		header = append(header, d.heading)
 	}

@@ -20,7 +20,7 @@ func (b *bench) runSuite(name string) error {
 	case "scripts":
 		return b.compare("Transactions and scripts", usual, c.scripts())
 	case "cache":
-		return b.compare("Every type, in cache", usual, c.cache())
+		return b.compare("Every type, in cache", conditions{memoryMB: b.memoryMB, rests: true}, c.cache())
 	case "unpipelined":
 		return b.compare("Unpipelined", usual, c.unpipelined())
 	case "fsync":

@@ -21,6 +21,7 @@ type result struct {
 	writtenBytes     float64       // to files
 	storedBytes      float64       // or 0 if the workload does not say
 	diskMB, memoryMB float64
+	restingDiskMB    float64 // or 0 if it was not measured
 }
 
 // writtenPerByte is the bytes written to files for each byte stored, or 0 if the workload does not say.
@@ -62,6 +63,12 @@ func (b *bench) play(c conditions, s scenario, names ...string) ([][]result, err
 					r.diskMB, r.memoryMB = diskMB(server.Dir), peakMemoryMB(server.Pid())
 					all[i] = append(all[i], r)
 				}
+			}
+		}
+		if c.rests {
+			rest(rivals)
+			for i, results := range all {
+				results[len(results)-1].restingDiskMB = diskMB(rivals[i].Dir)
 			}
 		}
 		return nil
