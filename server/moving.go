@@ -57,6 +57,7 @@ func openOffline(cfg *config.Config, options engine.Options) (importer.Target, e
 		return importer.Target{}, err
 	}
 	s := newServer(store, config.NewLive(cfg), options.Log)
+	s.limitHeap()
 	if _, err := s.setUp(s.addSettings, s.addMessaging, s.addScripting); err != nil {
 		return importer.Target{}, err
 	}

@@ -52,10 +52,15 @@ func New(live *config.Live, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewOn(store, live, log)
+	s, err := NewOn(store, live, log)
+	if err == nil {
+		s.limitHeap()
+	}
+	return s, err
 }
 
 // NewOn is New for a store that is already open, which the server takes over.
+// It leaves the process's heap to the caller.
 func NewOn(store *engine.Store, live *config.Live, log *slog.Logger) (*Server, error) {
 	s := newServer(store, live, log)
 	// Access control comes after the others, so that it knows every command.

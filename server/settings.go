@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -46,9 +45,6 @@ func StoreLimits(cfg *config.Config) engine.Limits {
 	}
 }
 
-// gcPercent is high because the heap is small and the memory limit bounds it.
-const gcPercent = 400
-
 // widenScheduler runs one more thread than there are cores. The one that waits
 // in an fsync keeps its turn for a while, and would leave a core idle. And with a
 // busy loop of connections on every core, other goroutines still need a thread.
@@ -60,8 +56,6 @@ var widenScheduler = sync.OnceFunc(func() {
 
 // addSettings applies the settings, now and whenever they change.
 func (s *Server) addSettings() error {
-	debug.SetMemoryLimit(s.store.Budget().HeapBytes)
-	debug.SetGCPercent(gcPercent)
 	widenScheduler()
 	s.applyLimits(s.config.Load())
 	s.checkOpenFiles(s.config.Load())

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"log"
 	"log/slog"
-	"math"
-	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -72,7 +70,6 @@ func start(options engine.Options) (*Server, error) {
 		return nil, errors.Join(portErr, err, store.Close())
 	}
 	srv, err := server.NewOn(store, config.NewLive(cfg), slog.New(slog.DiscardHandler))
-	debug.SetMemoryLimit(math.MaxInt64) // the heap also holds the test's disks
 	if err != nil {
 		return nil, err
 	}
