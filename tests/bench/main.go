@@ -42,7 +42,7 @@ func parseFlags() *bench {
 	names := flag.String("servers", "cairn,kvrocks,redis", "the servers, where any other name is a Cairn binary; the first is compared with the others")
 	cairnArgs := flag.String("cairn-args", "", "more arguments for Cairn")
 	flag.TextVar(b.workloads, "workloads", regexp.MustCompile(""), "run only the workloads that match this `regexp`")
-	flag.DurationVar(&b.duration, "duration", 5*time.Second, "how long each workload is measured, after a quarter of that to warm up")
+	flag.DurationVar(&b.duration, "duration", 5*time.Second, "how long each workload is measured, after half of that to warm up")
 	flag.DurationVar(&b.churnTime, "churn-time", 5*time.Minute, "how long each churn workload runs")
 	flag.DurationVar(&b.expiryTime, "expiry-time", 30*time.Second, "how long keys live in the expiry suite, and how long the disk is then watched")
 	flag.Float64Var(&b.scale, "scale", 1, "a factor for the number of keys and members")

@@ -103,7 +103,7 @@ func (b *bench) measure(w workload, rivals ...*servers.Server) ([]result, error)
 		}
 		defer l.close()
 		if loads[i], results[i].workload = l, w.name; w.rounds == 0 {
-			if _, err := l.run(b.duration / 4); err != nil { // warms the caches
+			if _, err := l.run(b.duration / 2); err != nil { // warms the caches
 				return nil, err
 			}
 		}
