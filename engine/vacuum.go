@@ -16,8 +16,9 @@ import (
 const (
 	// minVacuumBytes is the least gain that is worth a compaction.
 	minVacuumBytes = 4 << 20
-	// A store is at rest when it has logged at most quietBytes before each of so many runs.
-	quietBytes, runsBeforeRest = 64 << 10, 5
+	// A store is at rest once it has done no more than this before each of runsBeforeRest runs.
+	quietLogBytes, quietReads = 64 << 10, 1000
+	runsBeforeRest            = 5
 )
 
 // deadBytesKey holds the count of dead bytes, so that a restart does not forget them.
@@ -46,15 +47,15 @@ func (s *Store) saveDeadBytes() error {
 type vacuum struct {
 	store *Store
 	// These are as of the previous run.
-	deadBytes, loggedBytes int64
-	quietRuns              int
-	compactedAt            int64 // loggedBytes at the last compaction
+	deadBytes, loggedBytes, reads int64
+	quietRuns                     int
+	compactedAt                   int64 // loggedBytes at the last compaction
 }
 
 func (v *vacuum) run(ctx context.Context) error {
 	s, before := v.store, *v
-	v.deadBytes, v.loggedBytes = s.deadBytes.Load(), s.pressure.loggedBytes.Load()
-	if v.quietRuns++; v.loggedBytes-before.loggedBytes > quietBytes {
+	v.deadBytes, v.loggedBytes, v.reads = s.deadBytes.Load(), s.pressure.loggedBytes.Load(), s.stats.KeyHits.Load()
+	if v.quietRuns++; v.loggedBytes-before.loggedBytes > quietLogBytes || v.reads-before.reads > quietReads {
 		v.quietRuns = 0
 	}
 	if v.deadBytes != before.deadBytes {
@@ -74,9 +75,9 @@ func (v *vacuum) muchIsDead() bool {
 	return v.deadBytes >= minVacuumBytes && (v.deadBytes >= stored/2 || v.deadBytes >= stored/16 && v.store.CheckSpace() != nil)
 }
 
-// muchIsLeftOver reports whether writing has ended and has left much of the store
-// in logs and in level 0, which is full of old versions. Both are bounded, so
-// only a small store can be like that.
+// muchIsLeftOver reports whether the store has come to rest with much of it in
+// logs and in level 0, which is full of old versions. Both are bounded, so only
+// a small store can be like that.
 func (v *vacuum) muchIsLeftOver() bool {
 	p := &v.store.pressure
 	leftOver := min(p.looseBytes.Load(), v.loggedBytes-v.compactedAt)
