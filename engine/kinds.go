@@ -9,8 +9,7 @@ type Kind struct {
 	// Check reads the whole value and reports what is inconsistent in it,
 	// including rows that it does not account for.
 	Check func(*Value) error
-	// RowBytes estimates the size of the rows without reading them. It is for a
-	// type that has a row for each element, and keeps their totals.
+	// RowBytes estimates the size of the rows, of which it reads only a few.
 	RowBytes func(*Value) int
 	// Expire removes up to limit expired elements, raises the events, and
 	// updates the field deadlines. If all have expired it must clear the value,

@@ -164,6 +164,17 @@ func (v *Value) RowKeys(lower, upper []byte) iter.Seq[[]byte] {
 	}
 }
 
+// RowSizes is RowKeys with the length of each row's value.
+func (v *Value) RowSizes(lower, upper []byte) iter.Seq2[[]byte, int] {
+	return func(yield func([]byte, int) bool) {
+		for key, value := range v.scan(lower, upper) {
+			if !yield(key[encoding.IDPrefixBytes:], value.len()) {
+				return
+			}
+		}
+	}
+}
+
 func (v *Value) scan(lower, upper []byte) iter.Seq2[[]byte, lazyValue] {
 	t, id := v.txn, v.record.ID
 	first, end := encoding.PrefixMember.SpanOf(id)

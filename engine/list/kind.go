@@ -7,7 +7,15 @@ import (
 	"cairn/engine"
 )
 
-func init() { engine.Register(encoding.List, engine.Kind{Encoding: encodingName, Check: check}) }
+func init() {
+	engine.Register(encoding.List, engine.Kind{Encoding: encodingName, Check: check, RowBytes: rowBytes})
+}
+
+func rowBytes(v *engine.Value) int {
+	l := Open(v)
+	defer l.Close()
+	return l.items.RowBytes()
+}
 
 // encodingName reports whether Redis would hold a list of this size in one
 // listpack, under list-max-listpack-size.

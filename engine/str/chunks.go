@@ -67,6 +67,20 @@ func (s String) split(offset int64, block []byte) {
 	s.putChunks(offset+pageBytes, block[pageBytes:], pageBytes)
 }
 
+// chunkBytes estimates the size of the chunks. It takes the rest of a long string
+// to have as many gaps as its start.
+func (s String) chunkBytes() (total int) {
+	const measuredChunks = 64
+	measured := 0
+	for key, size := range s.value.RowSizes(nil, nil) {
+		if measured == measuredChunks {
+			return int(float64(total) / float64(s.parseOffset(key)) * float64(s.Len()))
+		}
+		total, measured = total+size, measured+1
+	}
+	return total
+}
+
 func (s String) check() error {
 	if _, inline := s.Inline(); inline {
 		if s.Len() > blockBytes {

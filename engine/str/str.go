@@ -21,6 +21,7 @@ func init() {
 	engine.Register(encoding.String, engine.Kind{
 		Encoding: func(v *engine.Value) string { return Of(v).encoding() },
 		Check:    func(v *engine.Value) error { return Of(v).check() },
+		RowBytes: func(v *engine.Value) int { return Of(v).chunkBytes() },
 	})
 }
 

@@ -13,8 +13,23 @@ func init() {
 	engine.Register(encoding.Stream, engine.Kind{
 		Encoding: func(*engine.Value) string { return "stream" },
 		Check:    check,
+		RowBytes: rowBytes,
 		Expire:   expire,
 	})
+}
+
+func rowBytes(v *engine.Value) int {
+	s := Open(v)
+	defer s.Close()
+	l := s.Ledger()
+	defer l.Close()
+	total := s.entries.RowBytes() + l.index.RootBytes() + l.index.RowBytes()
+	for g := range s.Groups() {
+		for _, t := range g.trees() {
+			total += (*t).RootBytes() + (*t).RowBytes()
+		}
+	}
+	return total
 }
 
 // expire drops expired receipts, which no client sees as a change.
