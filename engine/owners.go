@@ -82,6 +82,7 @@ func (t *Txn) spill() {
 	t.heldBytes -= t.unspilled
 	t.unspilled = 0
 	t.check(batch.Commit(pebble.NoSync))
+	t.outdateScanners()
 	t.check(t.store.recent.noteAny(t.store.db))
 	for _, r := range spilled {
 		o.spilled.Add(r.key)

@@ -66,6 +66,7 @@ func (t *Txn) seek(key []byte) (found bool) {
 }
 
 func (t *Txn) closeProbe() {
+	t.outdateScanners()
 	p, s := &t.probe, t.store
 	if p.last == nil {
 		return

@@ -194,11 +194,9 @@ func (t *Txn) scan(from pebble.Reader, lower, upper []byte) iter.Seq2[[]byte, la
 		}
 		var stored *pebble.Iterator
 		if from != nil {
-			t.willSearch()
-			var err error
-			stored, err = from.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
-			t.check(err)
-			defer func() { _ = stored.Close() }() // Error has been checked
+			scanner := t.openScanner(from, lower, upper)
+			defer t.releaseScanner(scanner)
+			stored = scanner.Iterator
 			stored.First()
 		}
 		// storedBefore yields the stored rows below key, and skips one at key.

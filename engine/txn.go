@@ -24,6 +24,9 @@ type Txn struct {
 	onSearch func()
 	attempt
 
+	idleScanner scanner
+	view        uint64 // counts calls of outdateScanners
+
 	arena   arena
 	keySlab slab[Key]
 	rowSlab slab[row]
