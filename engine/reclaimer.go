@@ -10,11 +10,12 @@ import (
 )
 
 const (
-	// rangeDeleteBytes is the size from which dead rows get one range tombstone
-	// instead of a tombstone each. Every range tombstone slows the reads that
-	// follow it, so they are kept for ranges that pay for them.
+	// From either of these, dead rows get one range tombstone instead of a
+	// tombstone each. Every range tombstone slows the reads that follow it, so
+	// they are kept for ranges that pay for them.
 	rangeDeleteBytes = 1 << 20
-	// reclaimRows bounds one batch of the reclaimer.
+	rangeDeleteRows  = 4096
+	// reclaimRows is the size from which the reclaimer commits a batch.
 	reclaimRows = 4096
 )
 
@@ -68,57 +69,73 @@ type reclaimer struct {
 }
 
 func (r *reclaimer) reclaim(garbage encoding.Garbage) error {
-	s := r.store
 	lower, upper := garbage.Prefix.SpanOf(garbage.ID)
-	size, err := s.db.EstimateDiskUsage(lower, upper)
-	if err != nil {
-		return err
-	}
-	asRange, generation := size >= rangeDeleteBytes, garbage.Prefix == encoding.PrefixKey
-	if generation || !asRange {
-		err = each(s.db, lower, upper, func(row *pebble.Iterator) error {
-			if generation {
-				if err := r.retire(row); err != nil {
-					return err
-				}
-			}
-			if !asRange {
-				value := row.LazyValue()
-				s.deadBytes.Add(int64(len(row.Key()) + value.Len()))
-				remove(r.batch, row.Key())
-			}
-			if int(r.batch.Count())+len(r.found) >= reclaimRows {
-				return r.commit()
-			}
-			return r.ctx.Err()
-		})
-	}
-	if err != nil {
-		return err
-	}
-	if generation {
+	if garbage.Prefix == encoding.PrefixKey {
+		if err := each(r.store.db, lower, upper, r.retire); err != nil {
+			return err
+		}
 		remove(r.batch, encoding.PrefixCounts.Append(nil, garbage.ID))
 	}
-	if asRange {
-		s.deadBytes.Add(int64(size))
+	if err := r.deleteRows(lower, upper); err != nil {
+		return err
+	}
+	return r.commitIfFull()
+}
+
+// deleteRows deletes a range with a tombstone for each row, or with one for all
+// if they prove to be many.
+func (r *reclaimer) deleteRows(lower, upper []byte) error {
+	s := r.store
+	inTables, err := s.db.EstimateDiskUsage(lower, upper)
+	if err != nil {
+		return err
+	}
+	tombstones := s.db.NewBatch()
+	defer closeBatch(tombstones)
+	// The estimate leaves out the memtables, where a short-lived value still is.
+	var walked uint64
+	many := inTables >= rangeDeleteBytes
+	if !many {
+		err = each(s.db, lower, upper, func(row *pebble.Iterator) error {
+			remove(tombstones, row.Key())
+			walked += uint64(len(row.Key()) + lazyValue{stored: row}.len())
+			many = walked >= rangeDeleteBytes || tombstones.Count() == rangeDeleteRows
+			return errStopIf(many)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.deadBytes.Add(int64(max(inTables, walked)))
+	if many {
 		return r.batch.DeleteRange(lower, upper, nil)
 	}
-	return nil
+	return r.batch.Apply(tombstones, nil)
 }
 
 // retire releases what a key of a flushed database holds outside its record.
 func (r *reclaimer) retire(row *pebble.Iterator) error {
 	if (lazyValue{stored: row}).bareType() != encoding.None {
-		return nil
+		return r.ctx.Err()
 	}
 	generation, _, name, record, err := parseRecordRow(row)
+	if err != nil {
+		return err
+	}
 	if record.Filed != 0 {
 		remove(r.batch, encoding.DeadlineEntry{At: record.Filed, Generation: generation, Name: name}.Append(nil))
 	}
 	if record.ID != 0 {
 		r.found = append(r.found, encoding.Garbage{Prefix: encoding.PrefixMember, ID: record.ID})
 	}
-	return err
+	return r.commitIfFull()
+}
+
+func (r *reclaimer) commitIfFull() error {
+	if int(r.batch.Count())+len(r.found) >= reclaimRows {
+		return r.commit()
+	}
+	return r.ctx.Err()
 }
 
 func (r *reclaimer) commit() error {
