@@ -62,6 +62,7 @@ func (t *Txn) apply() error {
 	s.pressure.committingBytes.Add(-size)
 	t.check(err)
 	t.check(s.recent.note(s.db, batch, t.overlay.rows))
+	t.check(s.recent.noteBulky(s.db, t.owners))
 	t.ticket = Ticket(s.syncer.issued.Add(1))
 	t.markWritten(t.ticket)
 
@@ -69,7 +70,7 @@ func (t *Txn) apply() error {
 		if r.owner.dead() {
 			continue
 		}
-		if s.presence.add(r); r.cached {
+		if s.presence.add(r); r.cached && !r.owner.bulky() {
 			s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists, Patches: r.patches})
 		}
 	}

@@ -19,7 +19,15 @@ type owner struct {
 	// fresh says that this transaction allocated the ID. Nobody else can reach
 	// its rows, so they may be written ahead of the commit, which is a spill.
 	fresh, spilled bool
+	// newBytes is the size of the rows written under a fresh ID.
+	newBytes int
 }
+
+// bulkyBytes is the size from which a new value's rows are neither cached nor
+// noted one by one. That would be a third of its commit, and few are read singly.
+const bulkyBytes = 256 << 10
+
+func (o *owner) bulky() bool { return o != nil && (o.spilled || o.newBytes >= bulkyBytes) }
 
 // spillBytes is how much of a new value a transaction keeps in memory. Pebble
 // would keep a batch of half a memtable on the heap, and flush it by itself.
@@ -83,7 +91,7 @@ func (t *Txn) spill() {
 	t.unspilled = 0
 	t.check(batch.Commit(pebble.NoSync))
 	t.outdateScanners()
-	t.check(t.store.recent.noteAny(t.store.db))
+	t.check(t.store.recent.noteBulky(t.store.db, t.owners))
 	for _, r := range spilled {
 		o.spilled.Add(r.key)
 		t.store.presence.add(r)

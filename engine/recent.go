@@ -5,6 +5,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/zeebo/xxh3"
+
+	"cairn/encoding"
 )
 
 // recentWrites knows which rows cannot be in a memtable. Memtables have no
@@ -18,8 +20,9 @@ import (
 type recentWrites struct {
 	base    uint64
 	lines   [][16]atomic.Uint32
-	any     atomic.Uint32 // the last write whose rows were not noted one by one
-	flushed atomic.Uint32 // every write up to this one is in a table
+	values  [256]atomic.Uint32 // by ID: the last write of a value's rows in bulk
+	any     atomic.Uint32      // the last write whose rows were not noted at all
+	flushed atomic.Uint32      // every write up to this one is in a table
 }
 
 const stampShift = 8
@@ -71,7 +74,7 @@ func (r *recentWrites) note(db *pebble.DB, batch *pebble.Batch, rows []*row) err
 		stamp = flushed + 1
 	}
 	for _, written := range rows {
-		if written.cached {
+		if written.cached && !written.owner.bulky() {
 			for _, slot := range r.slotsOf(written.key) {
 				raise(slot, stamp)
 			}
@@ -87,6 +90,27 @@ func (r *recentWrites) noteAny(db *pebble.DB) error {
 	return err
 }
 
+// noteBulky records that any row of the bulky values may have been written.
+func (r *recentWrites) noteBulky(db *pebble.DB, owners map[encoding.ID]*owner) (err error) {
+	var sequence uint64
+	for id, o := range owners {
+		if !o.bulky() {
+			continue
+		}
+		if sequence == 0 {
+			if sequence, err = nextSequence(db); err != nil {
+				return err
+			}
+		}
+		raise(r.slotOfValue(id), r.stamp(sequence))
+	}
+	return nil
+}
+
+func (r *recentWrites) slotOfValue(id encoding.ID) *atomic.Uint32 {
+	return &r.values[id%encoding.ID(len(r.values))]
+}
+
 func (r *recentWrites) noteFlush(flush pebble.FlushInfo) {
 	for _, table := range flush.Output {
 		if flush.Err == nil && r.lines != nil && uint64(table.LargestSeqNum) >= r.base {
@@ -100,6 +124,11 @@ func (r *recentWrites) noteFlush(flush pebble.FlushInfo) {
 func (r *recentWrites) inTables(key []byte, flushed uint32) bool {
 	if r.lines == nil || later(r.any.Load(), flushed) {
 		return false
+	}
+	if encoding.Prefix(key[0]) == encoding.PrefixMember {
+		if id, _ := encoding.ParseID(key); later(r.slotOfValue(id).Load(), flushed) {
+			return false
+		}
 	}
 	slots := r.slotsOf(key)
 	return !later(slots[0].Load(), flushed) || !later(slots[1].Load(), flushed) || !later(slots[2].Load(), flushed)

@@ -75,6 +75,7 @@ func (t *Txn) write(key, value []byte, exists bool, own *owner) {
 	r.value, r.exists = t.arena.Clone(value), exists
 	t.hold(grown)
 	if own.isFresh() {
+		own.newBytes += max(grown, 0)
 		if t.unspilled += int64(grown); t.unspilled > t.store.spillBytes() {
 			t.spill()
 		}

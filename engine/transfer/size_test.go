@@ -58,6 +58,7 @@ func TestStoredBytesIsCloseToTheRows(t *testing.T) {
 			}
 			c, _ := g.Join([]byte("consumer"), 1)
 			c.ReadNew(1, false, 1)
+			c.Save()
 			g.Save()
 			s.Save()
 		},
