@@ -2,6 +2,7 @@ package clients
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"testing"
@@ -100,7 +101,8 @@ func TestRueidisRunsCommandsWhileSubscribed(t *testing.T) {
 	}
 }
 
-// The lock is built on scripts and on invalidations, which wake those who wait for it.
+// The lock is built on scripts and on invalidations, which wake those who wait for it. The workers
+// do their own waiting, because the library's can miss an invalidation that it has received.
 func TestRueidisLockExcludes(t *testing.T) {
 	ctx, addr := start(t)
 	c := connect(t, addr)
@@ -114,15 +116,35 @@ func TestRueidisLockExcludes(t *testing.T) {
 	}
 	servers.Must(t, c.Do(ctx, c.B().Set().Key("n").Value("0").Build()).Error())
 	together(t, workers, func(int) error {
+		invalidated := make(chan struct{}, 1)
 		locker, err := rueidislock.NewLocker(rueidislock.LockerOption{
 			ClientOption: options(addr), KeyMajority: 1, KeyValidity: time.Hour, TryNextAfter: time.Minute,
+			ClientBuilder: func(option rueidis.ClientOption) (rueidis.Client, error) {
+				tellLocker := option.OnInvalidations
+				option.OnInvalidations = func(keys []rueidis.RedisMessage) {
+					tellLocker(keys)
+					select {
+					case invalidated <- struct{}{}:
+					default:
+					}
+				}
+				return rueidis.NewClient(option)
+			},
 		})
 		if err != nil {
 			return err
 		}
 		defer locker.Close()
 		for range each {
-			_, unlock, err := locker.WithContext(ctx, "n")
+			_, unlock, err := locker.TryWithContext(ctx, "n")
+			for errors.Is(err, rueidislock.ErrNotLocked) {
+				select {
+				case <-invalidated:
+				case <-ctx.Done():
+					return errors.New("no invalidation told of the lock's release")
+				}
+				_, unlock, err = locker.TryWithContext(ctx, "n")
+			}
 			if err != nil {
 				return err
 			}
