@@ -34,8 +34,9 @@ func encodingName(v *engine.Value) string {
 	} else if l.Len() > max(setting, 1) {
 		return "quicklist"
 	}
+	room -= l.Len() * itemOverheadBytes
 	for _, item := range l.All() {
-		if room -= len(item) + itemOverheadBytes; room < headerBytes {
+		if room -= len(item); room < headerBytes {
 			return "quicklist"
 		}
 	}
