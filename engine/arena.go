@@ -43,6 +43,15 @@ func (a *arena) reset() {
 	a.chunks, a.free = emptied(a.chunks), a.first[:]
 }
 
+// reusedBuffer holds one copy at a time.
+type reusedBuffer []byte
+
+// Clone returns a copy of b that is valid until the next call.
+func (r *reusedBuffer) Clone(b []byte) []byte {
+	*r = append((*r)[:0], b...)
+	return *r
+}
+
 // maxKept is the most elements that a pooled transaction keeps room for.
 const maxKept = 1024
 

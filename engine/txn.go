@@ -27,10 +27,11 @@ type Txn struct {
 	idleScanner scanner
 	view        uint64 // counts calls of outdateScanners
 
-	arena   arena
-	keySlab slab[Key]
-	rowSlab slab[row]
-	scratch []byte
+	arena    arena
+	keySlab  slab[Key]
+	rowSlab  slab[row]
+	scratch  []byte
+	lastRead reusedBuffer
 
 	keys    map[string]*Key // by stored key
 	changed []*Key          // not yet settled into rows

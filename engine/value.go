@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"cairn/encoding"
+	"cairn/engine/cache"
 )
 
 // Value is what type logic works on: a small body, kept in the key's record,
@@ -110,6 +111,20 @@ func (v *Value) Row(key []byte) ([]byte, bool) {
 		return nil, false
 	}
 	return v.txn.read(v.storedKey(key), v.txn.owners[v.record.ID])
+}
+
+// ReadRow copies to dst what a row holds from an offset on, and returns how many
+// bytes that was. Unlike Row, it takes no new memory for a row in the cache.
+func (v *Value) ReadRow(dst, key []byte, offset int) (n int, exists bool) {
+	var known cache.Row
+	var hit bool
+	if t, stored := v.txn, v.storedKey(key); t.snapshot == nil && t.overlay.byKey[string(stored)] == nil {
+		known, hit = t.store.cache.Get(stored, &t.lastRead)
+	}
+	if !hit {
+		known.Value, known.Exists = v.Row(key)
+	}
+	return copy(dst, known.Value[min(offset, len(known.Value)):]), known.Exists
 }
 
 // PutRow stores a row. It need not be followed by Save if the body is the same.

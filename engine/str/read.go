@@ -1,6 +1,9 @@
 package str
 
-import "iter"
+import (
+	"iter"
+	"sync"
+)
 
 const (
 	// maxPointReadBytes is the longest range that is always read page by page, through
@@ -11,8 +14,8 @@ const (
 	maxCachedBytes = 1 << 20
 )
 
-// visitor receives the stored parts of a range, in order, until it returns false.
-// A part is valid during that call only.
+// visitor receives parts of a range, in order, until it returns false. What lies
+// between them is zeros. A part is valid during that call only.
 type visitor func(offset int64, part []byte) bool
 
 // clipped visits what lies in [start, end) of a chunk.
@@ -23,24 +26,42 @@ func (visit visitor) clipped(offset int64, chunk []byte, start, end int64) bool 
 
 // walk visits a range of any length.
 func (s String) walk(start, end int64, visit visitor) {
-	if _, inline := s.Inline(); inline || end-start <= maxPointReadBytes {
-		s.lookUp(start, end, visit)
-		return
+	body, inline := s.Inline()
+	switch end = min(end, s.Len()); {
+	case start >= end:
+	case inline:
+		visit(start, body[start:end])
+	case end-start <= maxPointReadBytes:
+		part := s.value.Txn().Alloc(int(end - start))[:end-start]
+		s.readAt(part, start)
+		visit(start, part)
+	case s.Len() <= maxCachedBytes:
+		s.walkCached(start, end, visit)
+	default:
+		s.walkRows(start, end, visit)
 	}
-	for end = min(end, s.Len()); s.Len() <= maxCachedBytes && start < end; {
-		offset, chunk := s.chunkFor(roundDown(start, pageBytes))
-		next := offset + int64(len(chunk))
-		if next <= start {
-			break
-		}
-		if !visit.clipped(offset, chunk, start, end) {
+}
+
+// rooms keeps a walk's copies in memory that the processor still has at hand.
+var rooms = sync.Pool{New: func() any { return new([blockBytes]byte) }}
+
+func (s String) walkCached(start, end int64, visit visitor) {
+	room := rooms.Get().(*[blockBytes]byte)
+	defer rooms.Put(room)
+	for start < end {
+		n := s.readChunk(room[:min(blockBytes, end-start)], start)
+		if n == 0 {
+			s.walkRows(start, end, visit)
 			return
 		}
-		start = next
+		if !visit(start, room[:n]) {
+			return
+		}
+		start += int64(n)
 	}
-	if start >= end {
-		return
-	}
+}
+
+func (s String) walkRows(start, end int64, visit visitor) {
 	for key, chunk := range s.value.Rows(formatOffset(roundDown(start, blockBytes)), formatOffset(end)) {
 		if !visit.clipped(s.parseOffset(key), chunk, start, end) {
 			return
@@ -48,21 +69,15 @@ func (s String) walk(start, end int64, visit visitor) {
 	}
 }
 
-// lookUp visits a short range by point reads, without allocating.
-func (s String) lookUp(start, end int64, visit visitor) {
-	if body, inline := s.Inline(); inline {
-		visit.clipped(0, body, start, end)
-		return
+// readChunk copies to dst what one chunk holds from an offset on, and returns how
+// many bytes that was.
+func (s String) readChunk(dst []byte, offset int64) int {
+	page, block := roundDown(offset, pageBytes), roundDown(offset, blockBytes)
+	n, found := s.value.ReadRow(dst, formatOffset(page), int(offset-page))
+	if !found && block != page {
+		n, _ = s.value.ReadRow(dst, formatOffset(block), int(offset-block))
 	}
-	for page := roundDown(start, pageBytes); page < end; page += pageBytes {
-		offset, chunk := s.chunkFor(page)
-		if !visit.clipped(offset, chunk, start, end) {
-			return
-		}
-		if len(chunk) > pageBytes {
-			page = offset + blockBytes - pageBytes
-		}
-	}
+	return n
 }
 
 // Pieces yields the bytes in [start, end), up to 32 KiB at a time. A piece is
@@ -87,10 +102,14 @@ func (s String) Pieces(start, end int64) iter.Seq[[]byte] {
 // readAt fills a short dst from an offset on, with zeros past the end of the string.
 func (s String) readAt(dst []byte, start int64) {
 	clear(dst)
-	s.lookUp(start, start+int64(len(dst)), func(offset int64, part []byte) bool {
-		copy(dst[offset-start:], part)
-		return true
-	})
+	if body, inline := s.Inline(); inline {
+		copy(dst, body[min(start, s.Len()):])
+		return
+	}
+	for offset, end := start, min(start+int64(len(dst)), s.Len()); offset < end; {
+		n := s.readChunk(dst[offset-start:], offset)
+		offset = max(offset+int64(n), roundDown(offset, pageBytes)+pageBytes)
+	}
 }
 
 // Bytes returns the whole string, which must not be modified. It is for callers
