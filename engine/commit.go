@@ -70,8 +70,12 @@ func (t *Txn) apply() error {
 		if r.owner.dead() {
 			continue
 		}
-		if s.presence.add(r); r.cached && !r.owner.bulky() {
-			s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists, Patches: r.patches})
+		var existed bool
+		if r.cached && !r.owner.bulky() {
+			existed = s.cache.Put(r.key, cache.Row{Value: r.value, Exists: r.exists, Patches: r.patches})
+		}
+		if !existed { // or the filter has it, and asking would miss the processor's cache
+			s.presence.add(r)
 		}
 	}
 	for _, change := range t.counts {

@@ -120,10 +120,12 @@ func (c *Cache) Get(key []byte, into Allocator) (Row, bool) {
 }
 
 // Put replaces what is known about key. A row too large to keep is forgotten.
-func (c *Cache) Put(key []byte, row Row) {
+// It reports whether the row was known to exist before.
+func (c *Cache) Put(key []byte, row Row) (existed bool) {
 	s, hash := c.lock(key)
 	defer s.mu.Unlock()
 	slot, e := s.find(hash, key)
+	existed = e != nil && e.row().Exists
 	switch {
 	case e != nil && len(row.Value) <= e.room() && !s.nearlyOverrun(slot):
 		e.setRow(row)
@@ -137,6 +139,7 @@ func (c *Cache) Put(key []byte, row Row) {
 	default:
 		s.append(slot, hash, key, row, len(row.Value))
 	}
+	return existed
 }
 
 // Stats describes the cache's use since it was made.

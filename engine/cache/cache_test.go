@@ -37,8 +37,11 @@ func TestCacheAgreesWithAModel(t *testing.T) {
 					if random.IntN(2) == 0 {
 						value := noise[random.IntN(1000):][:random.IntN(1<<random.IntN(17)+1)]
 						row := Row{Value: value, Exists: len(value) > 0 || step%2 == 0, Patches: uint8(step)}
+						if c.Put(key, row) && !model[string(key)].Exists {
+							t.Errorf("size %d, step %d: %s did not exist", size, step, key)
+							return
+						}
 						model[string(key)] = row
-						c.Put(key, row)
 						continue
 					}
 					want, put := model[string(key)]
