@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"math/bits"
 	"slices"
 	"sync"
 )
@@ -59,6 +60,22 @@ func (l *lockSet) add(index uint16) (added bool) {
 	return true
 }
 
+// manyStripes is how many are quicker to read off their bits than to sort.
+const manyStripes = 32
+
+func (l *lockSet) sort() {
+	if len(l.stripes) < manyStripes {
+		slices.Sort(l.stripes)
+		return
+	}
+	l.stripes = l.stripes[:0]
+	for i, word := range &l.member {
+		for ; word != 0; word &= word - 1 {
+			l.stripes = append(l.stripes, uint16(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+}
+
 func (l *lockSet) reset() {
 	for _, index := range l.stripes {
 		l.member[index/64] = 0
@@ -85,7 +102,7 @@ func (t *Txn) Lock(mode Mode) {
 	} else {
 		s.gate.RLock()
 		t.ticket = s.aloneTicket
-		slices.Sort(l.stripes)
+		l.sort()
 		for _, index := range l.stripes {
 			stripe := &s.stripes[index]
 			if l.mode == Shared {
