@@ -153,3 +153,20 @@ func TestDeclaredKeysAreReadFromDiskSideBySide(t *testing.T) {
 	}
 	must(t, s.Close())
 }
+
+func TestWriteIsNotedAsAnUnusedSlotComesToLookNew(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	// The next stamp is the first that is half of all stamps past an unused slot.
+	s.recent.base -= 1 << 31 << stampShift
+	s.recent.flushed.Store(1<<31 - 1)
+	s.recent.any.Store(1<<31 - 1)
+	update(t, s, "key", func(k *Key) { putRows(k.Overwrite(encoding.Hash), 2500) })
+	update(t, s, "key", func(k *Key) {
+		for _, key := range [][]byte{k.row.key, k.storedKey([]byte("0"))} {
+			if s.recent.inTables(key, s.recent.flushed.Load()) {
+				t.Errorf("row %q passes for flushed", key)
+			}
+		}
+	})
+	must(t, s.Close())
+}

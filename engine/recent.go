@@ -49,8 +49,11 @@ func (r *recentWrites) stamp(sequence uint64) uint32 {
 
 func later(a, b uint32) bool { return int32(a-b) > 0 }
 
+// raise stores a stamp, unless a later write has overtaken it. One that is far
+// ahead is in truth very old, and may not look new against the flushed stamp.
 func raise(slot *atomic.Uint32, stamp uint32) {
-	for old := slot.Load(); later(stamp, old) && !slot.CompareAndSwap(old, stamp); old = slot.Load() {
+	const farAhead = 1 << 30
+	for old := slot.Load(); old-stamp >= farAhead && !slot.CompareAndSwap(old, stamp); old = slot.Load() {
 	}
 }
 
