@@ -91,7 +91,6 @@ func (t *Txn) spill() {
 	t.unspilled = 0
 	t.check(batch.Commit(pebble.NoSync))
 	t.outdateScanners()
-	t.check(t.store.recent.noteBulky(t.store.db, t.owners))
 	for _, r := range spilled {
 		o.spilled.Add(r.key)
 		t.store.presence.add(r)
