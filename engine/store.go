@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	"golang.org/x/sync/semaphore"
 
 	"cairn/encoding"
 	"cairn/engine/cache"
@@ -39,6 +40,9 @@ type Store struct {
 	databases   atomic.Pointer[[]*database]
 
 	compactions *compactionGate
+	// compacting is held through a Compact, so that each dead byte is forgotten once.
+	compacting  *semaphore.Weighted
+	compactedAt atomic.Int64 // the bytes that had been logged when the last one began
 
 	backingUp sync.RWMutex // a backup copies logs that may since have been flushed
 	ids       idSource
@@ -137,6 +141,7 @@ func newStore(options Options) *Store {
 		budget:      NewBudget(options.MemoryBytes),
 		log:         log,
 		compactions: newCompactionGate(),
+		compacting:  semaphore.NewWeighted(1),
 		garbage:     ttlindex.NewFloor(encoding.PrefixGarbage),
 	}
 	s.sweeper.store, s.readers.freed.L = s, &s.readers.mu

@@ -49,7 +49,6 @@ type vacuum struct {
 	// These are as of the previous run.
 	deadBytes, loggedBytes, reads int64
 	quietRuns                     int
-	compactedAt                   int64 // loggedBytes at the last compaction
 }
 
 func (v *vacuum) run(ctx context.Context) error {
@@ -66,8 +65,11 @@ func (v *vacuum) run(ctx context.Context) error {
 	if stillDying := v.deadBytes-before.deadBytes > v.deadBytes/100; (stillDying || !v.muchIsDead()) && !v.muchIsLeftOver() {
 		return nil
 	}
-	v.compactedAt = v.loggedBytes
-	return s.Compact(ctx)
+	if !s.compacting.TryAcquire(1) {
+		return nil // a client has asked for the same
+	}
+	defer s.compacting.Release(1)
+	return s.compact(ctx)
 }
 
 func (v *vacuum) muchIsDead() bool {
@@ -80,17 +82,27 @@ func (v *vacuum) muchIsDead() bool {
 // a small store can be like that.
 func (v *vacuum) muchIsLeftOver() bool {
 	p := &v.store.pressure
-	leftOver := min(p.looseBytes.Load(), v.loggedBytes-v.compactedAt)
+	// Pebble goes on counting a spent log that has been emptied.
+	leftOver := min(p.looseBytes.Load(), v.loggedBytes-v.store.compactedAt.Load())
 	return v.quietRuns >= runsBeforeRest && leftOver >= max(minVacuumBytes, p.storedBytes.Load()/4) && v.store.CheckSpace() == nil
 }
 
 // Compact rewrites the store without its dead data, while it goes on serving.
 // It takes a slice of keys at a time, so that it needs little free space.
 func (s *Store) Compact(ctx context.Context) error {
+	if err := s.compacting.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.compacting.Release(1)
+	return s.compact(ctx)
+}
+
+func (s *Store) compact(ctx context.Context) error {
 	dead := s.deadBytes.Load()
 	if s.pressure.exhausted.Load() {
 		return ErrNoSpace
 	}
+	s.compactedAt.Store(int64(s.db.Metrics().WAL.BytesIn))
 	if err := s.db.Flush(); err != nil {
 		return err
 	}

@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
+	"sync"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 func TestStoreAtRestKeepsLittleButItsData(t *testing.T) {
@@ -28,13 +31,16 @@ func TestStoreAtRestKeepsLittleButItsData(t *testing.T) {
 		}
 		return bytes + int64(s.db.Metrics().Table.Local.LiveSize)
 	}
-	for range 2 * runsBeforeRest {
-		for key := range keys {
-			_, _ = random.Read(value) // it never fails
-			swap(t, s, fmt.Sprint(key), string(value))
+	churn := func() {
+		for range 2 * runsBeforeRest {
+			for key := range keys {
+				_, _ = random.Read(value) // it never fails
+				swap(t, s, fmt.Sprint(key), string(value))
+			}
+			run(1)
 		}
-		run(1)
 	}
+	churn()
 	if size := run(runsBeforeRest - 1); size < minVacuumBytes {
 		t.Errorf("the store has shrunk to %d bytes before it came to rest", size)
 	}
@@ -45,5 +51,28 @@ func TestStoreAtRestKeepsLittleButItsData(t *testing.T) {
 	swap(t, s, "one more", "value")
 	if run(2 * runsBeforeRest); s.Metrics().Flushes != flushes {
 		t.Error("one write has set off another compaction")
+	}
+
+	churn()
+	must(t, s.Compact(t.Context()))
+	flushes = s.Metrics().Flushes
+	swap(t, s, "one more", "other value")
+	if run(2 * runsBeforeRest); s.Metrics().Flushes != flushes {
+		t.Error("a compaction on request has been repeated at rest")
+	}
+}
+
+func TestCompactionsThatOverlapForgetDeadBytesOnce(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	defer s.Close()
+	swap(t, s, "key", "value")
+	swap(t, s, "key", "")
+	var running sync.WaitGroup
+	for range 4 {
+		running.Go(func() { must(t, s.Compact(t.Context())) })
+	}
+	running.Wait()
+	if dead := s.deadBytes.Load(); dead != 0 {
+		t.Errorf("%d bytes are dead", dead)
 	}
 }
