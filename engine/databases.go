@@ -118,6 +118,7 @@ func (t *Txn) Databases() int { return len(t.databases) }
 func (t *Txn) Counts(db int) encoding.Counts {
 	t.settle()
 	t.readUnlocked = true
+	t.outdateScanners() // or a later scan could miss a key that has been counted
 	counts := t.databases[db].load()
 	counts.Add(*t.countsOf(t.databases[db]))
 	return counts

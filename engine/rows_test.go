@@ -2,7 +2,9 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -120,4 +122,19 @@ func TestOnlyManyDeadRowsGetARangeTombstone(t *testing.T) {
 		}
 		must(t, s.Close())
 	}
+}
+
+func TestScanSeesEveryKeyThatHasBeenCounted(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	_, err := s.Update(Shared, nil, func(txn *Txn) error {
+		for _, name := range []string{"first", "second"} {
+			swap(t, s, name, "value")
+			counted := txn.Counts(0).Keys
+			if listed := len(slices.Collect(txn.Keys(0, 0, nil))); int64(listed) != counted {
+				t.Errorf("%d keys are counted, and then %d listed", counted, listed)
+			}
+		}
+		return nil
+	})
+	must(t, errors.Join(err, s.Close()))
 }
