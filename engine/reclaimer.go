@@ -106,10 +106,11 @@ func (r *reclaimer) deleteRows(lower, upper []byte) error {
 			return err
 		}
 	}
-	s.deadBytes.Add(int64(max(inTables, walked)))
 	if many {
+		s.deadBytes.Add(int64(max(inTables, walked)))
 		return r.batch.DeleteRange(lower, upper, nil)
 	}
+	s.deadBytes.Add(int64(walked)) // the estimate has a whole block from each level
 	return r.batch.Apply(tombstones, nil)
 }
 

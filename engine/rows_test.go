@@ -138,3 +138,17 @@ func TestScanSeesEveryKeyThatHasBeenCounted(t *testing.T) {
 	})
 	must(t, errors.Join(err, s.Close()))
 }
+
+func TestSmallDeadValueDoesNotCountItsNeighboursAsDead(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	for i := range 100 {
+		update(t, s, fmt.Sprint(i), func(k *Key) { putRows(k.Overwrite(encoding.Hash), 3) })
+	}
+	must(t, s.db.Flush())
+	update(t, s, "50", func(k *Key) { k.Delete() })
+	must(t, s.Reclaim(t.Context()))
+	if dead := s.deadBytes.Load(); dead > 100 {
+		t.Errorf("three tiny rows count as %d bytes", dead)
+	}
+	must(t, s.Close())
+}
