@@ -47,7 +47,7 @@ func (t *Txn) seek(key []byte) (found bool) {
 	if t.snapshot == nil && p.tables.Iterator == nil {
 		p.tables, err = s.tableReader()
 		t.check(err)
-		p.crowded = s.readers.busy.Load() > diskQueue/2
+		p.crowded = s.readers.spare() == 0
 	}
 	if p.last = p.tables.Iterator; t.snapshot != nil || !s.recent.inTables(key, p.tables.flushed) {
 		if p.whole == nil {
@@ -136,20 +136,25 @@ func (s *Store) tableReader() (reader tableReader, err error) {
 	options := r.options()
 	options.OnlyReadGuaranteedDurable = true
 	if reader.Iterator, err = s.db.NewIter(options); err != nil {
-		r.put(tableReader{})
+		r.release()
 	}
 	return reader, err
 }
 
 func (r *tableReaders) put(reader tableReader) {
-	if reader.Iterator != nil && (reader.epoch != r.epoch.Load() || reader.Error() != nil) {
-		_ = reader.Close() // any error has been reported
-		reader.Iterator = nil
+	if reader.epoch == r.epoch.Load() && reader.Error() == nil {
+		r.release(reader)
+		return
 	}
+	_ = reader.Close() // any error has been reported
+	r.release()
+}
+
+// release frees a place among the busy readers, and keeps any that is reusable.
+func (r *tableReaders) release(reusable ...tableReader) {
 	r.mu.Lock()
-	if r.busy.Add(-1); reader.Iterator != nil {
-		r.idle = append(r.idle, reader)
-	}
+	r.busy.Add(-1)
+	r.idle = append(r.idle, reusable...)
 	r.mu.Unlock()
 	r.freed.Signal()
 }

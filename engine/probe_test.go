@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -169,4 +170,18 @@ func TestWriteIsNotedAsAnUnusedSlotComesToLookNew(t *testing.T) {
 		}
 	})
 	must(t, s.Close())
+}
+
+func TestPrefetchLogsABugButNotAFailedRead(t *testing.T) {
+	for cause, want := range map[any]bool{Unwind{ErrStorage}: false, "a bug": true} {
+		var log bytes.Buffer
+		s := newStore(Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
+		func() {
+			defer s.containPrefetch()
+			panic(cause)
+		}()
+		if logged := log.Len() > 0; logged != want {
+			t.Errorf("%v: logged is %t", cause, logged)
+		}
+	}
 }
