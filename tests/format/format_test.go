@@ -17,6 +17,7 @@ import (
 	"cairn/encoding"
 	"cairn/engine"
 	"cairn/tests/internal/embedded"
+	"cairn/tests/internal/servers"
 )
 
 var regenerate = flag.Bool("regenerate", false, "write the stored directories anew; never do so for a format that has been released")
@@ -25,13 +26,6 @@ const (
 	storedDir   = "testdata/format-1"
 	storedBytes = 500_000
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // start serves a store that does no background work, so that garbage and overdue keys stay.
 func start(t *testing.T, disk vfs.FS, clock *embedded.Clock) *embedded.Server {
@@ -51,11 +45,11 @@ func copyOf(t *testing.T, dir string) vfs.FS {
 // keep replaces dir with the store on disk.
 func keep(t *testing.T, disk vfs.FS, dir string) {
 	t.Helper()
-	must(t, os.RemoveAll(dir))
+	servers.Must(t, os.RemoveAll(dir))
 	_, err := vfs.Clone(disk, vfs.Default, embedded.Dir, dir, vfs.CloneSkip(func(path string) bool {
 		return filepath.Base(path) == "ballast" || filepath.Base(path) == "LOCK"
 	}))
-	must(t, err)
+	servers.Must(t, err)
 }
 
 // kindsOfRows returns which kinds of row a stopped store has, and which of them have been merged into.
@@ -69,14 +63,14 @@ func kindsOfRows(t *testing.T, disk vfs.FS) (rows, merged map[encoding.Prefix]bo
 			return pebble.DefaultMerger.Merge(key, value)
 		},
 	}})
-	must(t, err)
+	servers.Must(t, err)
 	all, err := db.NewIter(nil)
-	must(t, err)
+	servers.Must(t, err)
 	for all.First(); all.Valid(); all.Next() {
 		rows[encoding.Prefix(all.Key()[0])] = true
 	}
-	must(t, all.Close())
-	must(t, db.Close())
+	servers.Must(t, all.Close())
+	servers.Must(t, db.Close())
 	return rows, merged
 }
 
@@ -89,7 +83,7 @@ func TestRegenerate(t *testing.T) {
 	s := start(t, disk, clock)
 	c := s.Connect(t)
 	writeCompacted(c)
-	must(t, s.Store.Compact(t.Context()))
+	servers.Must(t, s.Store.Compact(t.Context()))
 	writeFlushed(c)
 	s.Finish(t)
 
@@ -110,14 +104,14 @@ func TestStoredDirectoryReadsAndGoesOn(t *testing.T) {
 	writeLogged(now)
 	check := func(when string) {
 		t.Helper()
-		must(t, stored.Store.Audit(t.Context(), nil))
+		servers.Must(t, stored.Store.Audit(t.Context(), nil))
 		expectSameContents(t, when, old, now)
 	}
 	tidy := func() {
 		for _, s := range []*engine.Store{stored.Store, fresh.Store} {
-			must(t, s.Sweep(t.Context()))
-			must(t, s.Reclaim(t.Context()))
-			must(t, s.Compact(t.Context()))
+			servers.Must(t, s.Sweep(t.Context()))
+			servers.Must(t, s.Reclaim(t.Context()))
+			servers.Must(t, s.Compact(t.Context()))
 		}
 	}
 
@@ -150,7 +144,7 @@ func TestStoredDirectoryHasBothFormsOfEachType(t *testing.T) {
 		large bool
 	}
 	forms, keys := map[form]bool{}, s.Connect(t).Call("KEYS", "[sl][ma][ar][lg][le]:*").Strings()
-	must(t, s.Store.View(func(txn *engine.Txn) error {
+	servers.Must(t, s.Store.View(func(txn *engine.Txn) error {
 		for _, name := range keys {
 			k := txn.Peek(0, []byte(name))
 			if forms[form{k.Type(), k.HasRows()}] = true; k.HasRows() != strings.HasPrefix(name, "large:") {
@@ -166,7 +160,7 @@ func TestStoredDirectoryHasBothFormsOfEachType(t *testing.T) {
 
 func TestStoredDirectoryHasEachKindOfFile(t *testing.T) {
 	sizes, total := map[string]int64{}, int64(0)
-	must(t, filepath.Walk(storedDir, func(path string, info fs.FileInfo, err error) error {
+	servers.Must(t, filepath.Walk(storedDir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil {
 			sizes[filepath.Ext(path)] += info.Size()
 			total += info.Size()

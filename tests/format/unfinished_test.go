@@ -10,6 +10,7 @@ import (
 	"cairn/engine"
 	"cairn/engine/list"
 	"cairn/tests/internal/embedded"
+	"cairn/tests/internal/servers"
 )
 
 // unfinishedDir is what a crash leaves while a large value is being built. It cannot be part of
@@ -33,7 +34,7 @@ func TestRegenerateUnfinished(t *testing.T) {
 		crashed = disk.CrashClone(vfs.CrashCloneCfg{})
 		return compactErr
 	})
-	must(t, errors.Join(err, s.Stop()))
+	servers.Must(t, errors.Join(err, s.Stop()))
 	keep(t, crashed, unfinishedDir)
 }
 
@@ -59,13 +60,13 @@ func TestUnfinishedValueBecomesGarbage(t *testing.T) {
 	s := start(t, disk, clock)
 	c := s.Connect(t)
 	runMany(c, "SADD new", "m#") // under the same ID, it would go with the garbage
-	must(t, s.Store.Reclaim(t.Context()))
+	servers.Must(t, s.Store.Reclaim(t.Context()))
 	if found := len(c.Call("SMEMBERS", "new").Strings()); found != many {
 		t.Errorf("a new set has %d of its %d members", found, many)
 	}
 	c.Expect("1", "DEL", "new")
 	c.Expect(`["kept"]`, "KEYS", "*")
-	must(t, s.Store.Reclaim(t.Context()))
+	servers.Must(t, s.Store.Reclaim(t.Context()))
 	s.Finish(t)
 	expectRows("after reclaiming", "")
 }
