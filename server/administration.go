@@ -5,7 +5,7 @@ import "cairn/server/admin"
 func (s *Server) addAdministration() error {
 	a := &admin.Admin{
 		Config: s.config, Log: s.log, Store: s.store, Clients: s.clients, Dispatcher: s.dispatcher,
-		Info: &s.info, Version: Version, Shutdown: s.shutdown,
+		Hub: s.hub, Info: &s.info, Version: Version, Shutdown: s.shutdown,
 	}
 	a.Install()
 	s.admin = a

@@ -16,6 +16,7 @@ import (
 	"cairn/server/command"
 	"cairn/server/dispatch"
 	"cairn/server/info"
+	"cairn/server/pubsub"
 )
 
 // RedisVersion is the version of Redis that Cairn answers as. Clients choose
@@ -34,6 +35,7 @@ type Admin struct {
 	Store      *engine.Store
 	Clients    *client.Registry
 	Dispatcher *dispatch.Dispatcher
+	Hub        *pubsub.Hub
 	Info       *info.Registry
 	Version    string
 	// Shutdown asks the server to stop, and does not wait.

@@ -285,6 +285,7 @@ func (a *Admin) kill(c *command.Call, doomed filter) (killed int) {
 			victim.Set(client.Closing, true) // after this reply
 		} else {
 			victim.Kill()
+			a.Hub.Leave(victim) // its own goroutine might do so only after this reply
 		}
 	}
 	return killed
