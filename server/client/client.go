@@ -60,9 +60,8 @@ type Client struct {
 	Conn Conn
 
 	Name, LibName, LibVersion, User Text
-	// LastCommand and LastActive (in Unix milliseconds) change once a batch.
+	// LastCommand changes once a batch.
 	LastCommand atomic.Pointer[string]
-	LastActive  atomic.Int64
 	DB          atomic.Int32
 
 	Channels, Patterns, ShardChannels atomic.Int32
@@ -76,6 +75,7 @@ type Client struct {
 
 	registry *Registry
 	flags    atomic.Uint32
+	activeAt atomic.Int64 // in Unix milliseconds
 	slots    [maxSlots]atomic.Value
 	in       input
 	socket   *poll.Conn // Conn, unless that is TLS
@@ -172,12 +172,16 @@ func (c *Client) Dismiss() {
 	_ = c.Conn.SetReadDeadline(longAgo)
 }
 
-// Idle returns how long the client has neither sent a command nor had one running.
+// Touch starts the client's idle time anew. It must come before the client stops
+// Running or becomes Blocked, or [Client.Idle] would count from an earlier time.
+func (c *Client) Touch() { c.activeAt.Store(time.Now().UnixMilli()) }
+
+// Idle returns how long the client has neither moved any bytes nor had a command running.
 func (c *Client) Idle(now time.Time) time.Duration {
-	if c.Has(Running) && !c.Has(Blocked) {
+	if Flags(c.flags.Load())&(Running|Blocked) == Running {
 		return 0
 	}
-	return now.Sub(time.UnixMilli(c.LastActive.Load()))
+	return now.Sub(time.UnixMilli(c.activeAt.Load()))
 }
 
 // longAgo is a deadline that interrupts a read.

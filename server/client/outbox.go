@@ -267,6 +267,7 @@ func (s *segment) writeTo(w io.Writer, skip int) (err error) {
 
 // Write sends p, and shows those who wait for the peer that it is still reading.
 func (o *outbox) Write(p []byte) (int, error) {
+	o.client.Touch()
 	n, err := o.client.Conn.Write(p)
 	o.client.BytesOut.Add(int64(n))
 	o.progress.Broadcast()

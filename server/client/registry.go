@@ -76,7 +76,7 @@ func (r *Registry) newClient(conn net.Conn) *Client {
 	if c.socket = poll.Adopt(conn); c.socket != nil {
 		c.Conn = c.socket
 	}
-	c.LastActive.Store(c.Created.UnixMilli())
+	c.Touch()
 	c.User.Store("default")
 	c.out.init(c)
 	return c

@@ -68,7 +68,9 @@ func (c *Client) step(costIfSlow int) {
 	start := time.Since(c.Created)
 	requests := c.runArrived()
 	c.in.lastRun = time.Since(c.Created) - start
-	// A step without a whole request has read a piece of a large one.
+	if requests == 0 { // it has read a piece of a large one
+		c.Touch()
+	}
 	if c.in.lastRun < quickStep && requests > 0 && requests <= quickRequests {
 		c.in.credit = min(c.in.credit+1, fullCredit)
 	} else {

@@ -56,6 +56,7 @@ func (s *session) Block(wait *command.Wait) {
 			}
 		}
 		blockedOn.Set(s.client, w)
+		s.client.Touch()
 		s.client.Set(client.Blocked, true)
 	})
 }
@@ -190,7 +191,6 @@ func (s *session) wait() {
 		}
 	}
 	s.reply.ticket = max(s.reply.ticket, w.ticket)
-	s.client.LastActive.Store(time.Now().UnixMilli())
 }
 
 func (w *waiter) retryIfTyped(c *command.Call) (bool, error) {

@@ -90,7 +90,6 @@ func Unmute(c *command.Call) { c.Host.(*session).muted = false }
 
 func (s *session) process(requests []resp.Request) {
 	s.client.Set(client.Running, true)
-	s.client.LastActive.Store(time.Now().UnixMilli())
 	s.client.Commands.Add(int64(len(requests)))
 	for len(requests) > 0 && !s.client.Has(client.Closing) {
 		taken := 0
@@ -105,6 +104,7 @@ func (s *session) process(requests []resp.Request) {
 	clear(s.wholes)
 	s.wholes = s.wholes[:0]
 	s.tally()
+	s.client.Touch()
 	s.client.Set(client.Running, false)
 	s.client.Pace()
 }
@@ -221,6 +221,7 @@ func (s *session) Pause(resume <-chan struct{}) error {
 	interrupted := s.call
 	s.drain()
 	s.call = interrupted
+	s.client.Touch()
 	s.client.Set(client.Blocked, true)
 	defer s.client.Set(client.Blocked, false)
 	left := make(chan struct{})
@@ -243,7 +244,6 @@ func (s *session) Pause(resume <-chan struct{}) error {
 	if err != nil {
 		s.client.Kill()
 	}
-	s.client.LastActive.Store(time.Now().UnixMilli()) // the pause was not idleness
 	return err
 }
 

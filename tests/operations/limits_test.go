@@ -187,24 +187,54 @@ func TestTrackingTableForgetsKeysAndSaysSo(t *testing.T) {
 	}
 }
 
+// idleSeconds returns what CLIENT LIST says of a client, which is also what the timeout goes by.
+func idleSeconds(t *testing.T, c servers.Client, id string) (seconds float64) {
+	t.Helper()
+	_, rest, _ := strings.Cut(c.Call("CLIENT", "LIST", "ID", id).Text, " idle=")
+	_, err := fmt.Sscan(rest, &seconds)
+	servers.Must(t, err)
+	return seconds
+}
+
+func TestLongCommandDoesNotCountAsIdleness(t *testing.T) {
+	server := start(t, "--enable-debug-command", "yes")
+	c, sleeper := server.Connect(t), server.Connect(t)
+	id := sleeper.Call("CLIENT", "ID").Text
+	sent := time.Now()
+	sleeper.Call("DEBUG", "SLEEP", "1")
+	if idle, most := idleSeconds(t, c, id), time.Since(sent)-time.Second+time.Millisecond; idle > most.Seconds() {
+		t.Errorf("%v after its command, the client has been idle for %v s", most, idle)
+	}
+}
+
+func TestSlowTransferDoesNotCountAsIdleness(t *testing.T) {
+	server := start(t)
+	c, sender, receiver := server.Connect(t), server.Connect(t), server.Connect(t)
+	senderID, receiverID := sender.Call("CLIENT", "ID").Text, receiver.Call("CLIENT", "ID").Text
+	receiver.Call("SUBSCRIBE", "news")
+	servers.Must(t, sender.SendRaw("*2\r\n$4\r\nECHO\r\n$1000000\r\n"))
+	servers.Eventually(t, "both are idle", func() bool { return min(idleSeconds(t, c, senderID), idleSeconds(t, c, receiverID)) >= 1 })
+	servers.Eventually(t, "a piece of a request counts", func() bool {
+		servers.Must(t, sender.SendRaw("x"))
+		return idleSeconds(t, c, senderID) == 0
+	})
+	servers.Eventually(t, "output counts", func() bool {
+		c.Call("PUBLISH", "news", "x")
+		return idleSeconds(t, c, receiverID) == 0
+	})
+}
+
 func TestPauseDoesNotCountAsIdleness(t *testing.T) {
 	server := start(t)
 	c, held := server.Connect(t), server.Connect(t)
 	id := held.Call("CLIENT", "ID").Text
-	idleSeconds := func() float64 {
-		var seconds float64
-		_, rest, _ := strings.Cut(c.Call("CLIENT", "LIST", "ID", id).Text, " idle=")
-		_, err := fmt.Sscan(rest, &seconds)
-		servers.Must(t, err)
-		return seconds
-	}
 	c.Call("CLIENT", "PAUSE", "600000", "WRITE")
 	servers.Must(t, held.Send([]string{"SET", "k", "v"}))
-	servers.Eventually(t, "the write has been held for a second", func() bool { return c.Figure("blocked_clients") == 1 && idleSeconds() >= 1 })
+	servers.Eventually(t, "the write has been held for a second", func() bool { return c.Figure("blocked_clients") == 1 && idleSeconds(t, c, id) >= 1 })
 	resumed := time.Now()
 	c.Call("CLIENT", "UNPAUSE")
 	held.Expect("+OK")
-	if idle, most := idleSeconds(), time.Since(resumed)+time.Millisecond; idle > most.Seconds() {
+	if idle, most := idleSeconds(t, c, id), time.Since(resumed)+time.Millisecond; idle > most.Seconds() {
 		t.Errorf("%v after the pause, the client has been idle for %v s", most, idle)
 	}
 }
