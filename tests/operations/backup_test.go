@@ -127,16 +127,22 @@ func TestDamageIsReportedAndSparesOtherKeys(t *testing.T) {
 	}
 }
 
-// damage flips a bit in a data file with the given extension, and returns the file's number.
-func damage(t *testing.T, dir, extension string) string {
+func dataFilePaths(t *testing.T, dir, extension string) []string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(dir, "cairn-data", "*."+extension))
 	if servers.Must(t, err); len(paths) == 0 {
 		t.Fatal("the store has no such file")
 	}
-	data, err := os.ReadFile(paths[0])
+	return paths
+}
+
+// damage flips a bit in a data file with the given extension, and returns the file's number.
+func damage(t *testing.T, dir, extension string) string {
+	t.Helper()
+	path := dataFilePaths(t, dir, extension)[0]
+	data, err := os.ReadFile(path)
 	servers.Must(t, err)
 	data[len(data)/3] ^= 1
-	servers.Must(t, os.WriteFile(paths[0], data, 0o600))
-	return strings.TrimSuffix(filepath.Base(paths[0]), "."+extension)
+	servers.Must(t, os.WriteFile(path, data, 0o600))
+	return strings.TrimSuffix(filepath.Base(path), "."+extension)
 }

@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -75,16 +74,13 @@ type holdings struct{ goroutines, descriptors int64 }
 // heldAtRest leaves out data files, and the queue of asynchronous reads: that starts with the
 // first such read, and then keeps a goroutine and a descriptor for the life of the process.
 func heldAtRest(t *testing.T, server *servers.Server, c servers.Client) holdings {
-	readQueues := func() int64 {
-		maps, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", server.Pid()))
-		servers.Must(t, err)
-		return int64(min(bytes.Count(maps, []byte("/[aio]")), 1))
-	}
 	for {
-		queues := readQueues()
+		hasQueue := server.HasReadQueue()
 		all, dataFiles := descriptors(t, server)
-		held := holdings{c.Figure("goroutines") - queues, all - dataFiles - queues}
-		if readQueues() == queues {
+		held := holdings{c.Figure("goroutines"), all - dataFiles}
+		if hasQueue {
+			return holdings{held.goroutines - 1, held.descriptors - 1}
+		} else if !server.HasReadQueue() { // or it has started during the count
 			return held
 		}
 	}

@@ -128,6 +128,12 @@ func (s *Server) Running() bool {
 // Pid returns the id of the process.
 func (s *Server) Pid() int { return s.process.Pid }
 
+// HasReadQueue reports whether the process has made an asynchronous read from disk.
+func (s *Server) HasReadQueue() bool {
+	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", s.Pid())) // only Linux has the file, or such reads
+	return strings.Contains(string(maps), "/[aio]")
+}
+
 // Stop sends SIGTERM and waits. It returns an error unless the process exits with status 0.
 func (s *Server) Stop() error {
 	if err := s.process.Signal(syscall.SIGTERM); err != nil {
