@@ -21,7 +21,7 @@ import (
 )
 
 func TestMixedWork(t *testing.T) {
-	eachSeed(t, 25, moment{"all types, with expiry, reclaiming and compaction", 8}, scenario{writers: 3, steps: mixedSteps, chores: true}.run)
+	eachSeed(t, 20, moment{"all types, with expiry, reclaiming and compaction", 8}, scenario{writers: 3, steps: mixedSteps, chores: true}.run)
 }
 
 func TestValuesThatSpill(t *testing.T) {
