@@ -169,6 +169,6 @@ func TestOnlyMuchExpiryCompactsTheStore(t *testing.T) {
 		t.Errorf("a fifth of the data expired, and the store was compacted: %d bytes are dead", dead)
 	}
 	clock.Advance(time.Hour)
-	await("the compaction", func(m engine.Metrics) bool { return m.DeadBytes == 0 })
-	c.Expect("0", "DBSIZE")
+	// A compaction in mid-expiry may leave too little dead for another.
+	await("the compaction", func(m engine.Metrics) bool { return m.DeadBytes < fifth && s.Store.TotalKeys() == 0 })
 }
