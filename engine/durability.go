@@ -61,6 +61,7 @@ type walFS struct {
 	vfs.FS
 	dir        string
 	durability atomic.Int32
+	newest     atomic.Pointer[walFile]
 
 	recycling sync.Mutex // keeps a spent log from being reused while it is emptied
 
@@ -85,15 +86,24 @@ func (w *walFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) 
 
 func (w *walFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 	file, err := w.FS.Open(name, options...)
-	if number, _, isLog := wal.ParseLogFilename(w.PathBase(name)); isLog && err == nil {
-		return &checkedLog{File: file, number: uint32(number)}, nil
+	number, _, isLog := wal.ParseLogFilename(w.PathBase(name))
+	if !isLog || err != nil {
+		return file, err
 	}
-	return file, err
+	log := &checkedLog{File: file, content: file, number: uint32(number)}
+	// A backup copies the log while it grows. If the copy went on into the rest
+	// of the file, writes could overtake it, and leave it with a hole.
+	if newest := w.newest.Load(); newest != nil && newest.path == name {
+		log.content = io.LimitReader(file, newest.written.Load())
+	}
+	return log, nil
 }
 
 func (w *walFS) wrap(name string, file vfs.File) vfs.File {
 	if _, _, isLog := wal.ParseLogFilename(w.PathBase(name)); isLog && file != nil && w.PathJoin(w.dir, w.PathBase(name)) == name {
-		return &walFile{File: file, fs: w}
+		log := &walFile{File: file, fs: w, path: name}
+		w.newest.Store(log)
+		return log
 	}
 	return file
 }
@@ -117,9 +127,11 @@ func (w *walFS) payDeferred() error {
 
 type walFile struct {
 	vfs.File
-	fs *walFS
+	fs      *walFS
+	path    string
+	written atomic.Int64
 	// Only Pebble's log writer uses these.
-	written, synced, size int64
+	synced, size int64
 }
 
 // A sync that extends a file must write its metadata too, which doubles its
@@ -131,18 +143,19 @@ var logPadding [512 << 10]byte
 
 func (f *walFile) Write(p []byte) (int, error) {
 	n, err := f.File.Write(p)
-	f.written += int64(n)
+	f.written.Add(int64(n))
 	return n, err
 }
 
 func (f *walFile) padAhead() {
-	small := f.written-f.synced < smallSyncBytes
-	if f.synced = f.written; !small || f.written < smallSyncBytes || f.written+smallSyncBytes < f.size {
+	written := f.written.Load()
+	small := written-f.synced < smallSyncBytes
+	if f.synced = written; !small || written < smallSyncBytes || written+smallSyncBytes < f.size {
 		return
 	}
 	// Padding is only an aid: if it fails, the log grows as it would have.
 	if info, err := f.Stat(); err == nil {
-		if f.size = info.Size(); f.written+smallSyncBytes >= f.size {
+		if f.size = info.Size(); written+smallSyncBytes >= f.size {
 			n, _ := f.WriteAt(logPadding[:], f.size)
 			f.size += int64(n)
 		}

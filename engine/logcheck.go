@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"io"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -25,13 +26,14 @@ var chunkHeaderBytes = [256]int{5: 11, 11, 11, 11, 19, 19, 19, 19}
 // checkedLog is a log in which a false end reads as the damage that it is.
 type checkedLog struct {
 	vfs.File
-	number uint32
-	offset int64
+	content io.Reader // the file, or as much of it as is to be read
+	number  uint32
+	offset  int64
 }
 
 // Read relies on Pebble's reading a block at a time.
 func (l *checkedLog) Read(p []byte) (int, error) {
-	n, err := l.File.Read(p)
+	n, err := l.content.Read(p)
 	if l.offset%logBlockBytes == 0 {
 		l.spoilFalseEnd(p[:min(n, logBlockBytes)])
 	}

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+)
+
+// watchedDisk calls watch before each operation, and fails those for which it gives an error.
+func watchedDisk(watch func(errorfs.Op) error) vfs.FS {
+	return errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(watch))
+}
+
+func onBackupLog(op errorfs.Op, kind errorfs.OpKind) bool {
+	return op.Kind == kind && strings.HasPrefix(op.Path, "backup.partial") && strings.HasSuffix(op.Path, ".log")
+}
+
+// expectInBackup audits the backup, and checks one key's body.
+func expectInBackup(t *testing.T, disk vfs.FS, name, body string) {
+	t.Helper()
+	s, err := Open(Options{Dir: "backup", FS: disk, MemoryBytes: 32 << 20, Idle: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	must(t, s.Audit(t.Context(), nil))
+	if got := swap(t, s, name, ""); got != body {
+		t.Errorf("in the backup, %s holds %.16q", name, got)
+	}
+	must(t, s.Close())
+}
+
+// A log's file is longer than the log, so its copy can pass the end and then be overtaken.
+func TestBackupIsSoundThoughWritesOvertakeItsCopyOfTheLog(t *testing.T) {
+	var s *Store
+	write := func(letter string) {
+		for i := range 80 {
+			swap(t, s, fmt.Sprint(i), strings.Repeat(letter, 1000))
+			must(t, s.Sync())
+		}
+	}
+	var blocks int
+	disk := watchedDisk(func(op errorfs.Op) error {
+		if onBackupLog(op, errorfs.OpFileWrite) {
+			if blocks++; blocks == 3 {
+				write("b")
+			}
+		}
+		return nil
+	})
+	s = openSmall(t, disk)
+	write("a")
+	swap(t, s, "key", "kept")
+	must(t, s.Backup("backup"))
+	must(t, s.Close())
+	expectInBackup(t, disk, "key", "kept")
+}
