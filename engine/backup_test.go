@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"cairn/encoding"
 )
 
 // watchedDisk calls watch before each operation, and fails those for which it gives an error.
@@ -30,6 +34,21 @@ func expectInBackup(t *testing.T, disk vfs.FS, name, body string) {
 		t.Errorf("in the backup, %s holds %.16q", name, got)
 	}
 	must(t, s.Close())
+}
+
+// loadKey gives a new Loader a key with so many rows.
+func loadKey(t *testing.T, s *Store, rows int) *Loader {
+	t.Helper()
+	l, err := s.NewLoader(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	must(t, l.Add(0, []byte("loaded"), 0, func(txn *Txn) (*Value, error) {
+		v := txn.NewValue(encoding.String)
+		putRows(v, rows)
+		return v, nil
+	}))
+	return l
 }
 
 // A log's file is longer than the log, so its copy can pass the end and then be overtaken.
@@ -56,4 +75,31 @@ func TestBackupIsSoundThoughWritesOvertakeItsCopyOfTheLog(t *testing.T) {
 	must(t, s.Backup("backup"))
 	must(t, s.Close())
 	expectInBackup(t, disk, "key", "kept")
+}
+
+func TestBackupFromBeforeAnIngestionLacksItsPublication(t *testing.T) {
+	var s *Store
+	var backup sync.WaitGroup
+	var start, pause sync.Once
+	copying, published := make(chan struct{}), make(chan struct{})
+	disk := watchedDisk(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpOpen && strings.HasSuffix(op.Path, "loading/0.sst") {
+			start.Do(func() {
+				backup.Go(func() { must(t, s.Backup("backup")) })
+				<-copying
+			})
+		} else if op.Kind == errorfs.OpCreate && strings.HasPrefix(op.Path, "backup.partial/OPTIONS") {
+			pause.Do(func() { close(copying) })
+			<-published
+		}
+		return nil
+	})
+	s = openSmall(t, disk)
+	swap(t, s, "old", "kept")
+	l := loadKey(t, s, 0)
+	must(t, errors.Join(l.Publish(func(*Txn) error { return nil }), l.Close()))
+	close(published)
+	backup.Wait()
+	must(t, s.Close())
+	expectInBackup(t, disk, "old", "kept")
 }

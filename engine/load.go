@@ -225,7 +225,12 @@ func (l *Loader) ingest() error {
 	if err := l.store.db.Flush(); err != nil || len(tables.paths) == 0 {
 		return err
 	}
-	return l.store.db.Ingest(l.ctx, tables.paths)
+	if err := l.store.db.Ingest(l.ctx, tables.paths); err != nil {
+		return err
+	}
+	// A backup that began without the tables has yet to copy the log, so the
+	// publication goes to a new one.
+	return l.store.db.Flush()
 }
 
 // Close hands whatever was not published to the reclaimer.
