@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -102,4 +104,20 @@ func TestBackupFromBeforeAnIngestionLacksItsPublication(t *testing.T) {
 	backup.Wait()
 	must(t, s.Close())
 	expectInBackup(t, disk, "old", "kept")
+}
+
+func TestBackupOnAFullDiskFailsAndSparesTheBallast(t *testing.T) {
+	var attempts atomic.Int64
+	s := openSmall(t, watchedDisk(func(op errorfs.Op) error {
+		if onBackupLog(op, errorfs.OpFileWrite) && attempts.Add(1) <= 3 {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))
+	must(t, s.space.grow())
+	swap(t, s, "key", "value")
+	if err := s.Backup("backup"); !errors.Is(err, syscall.ENOSPC) || s.space.ballastBytes() == 0 {
+		t.Errorf("got %v after %d attempts, with %d bytes of ballast left", err, attempts.Load(), s.space.ballastBytes())
+	}
+	must(t, s.Close())
 }

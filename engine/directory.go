@@ -97,6 +97,11 @@ func writeFormat(disk vfs.FS, dir string) error {
 	return errors.Join(writeFile(disk, dir, formatFile, bytes.NewReader(text)), syncDir(disk, disk.PathDir(dir)))
 }
 
+// inDir reports whether path is one of the store's own files, and not part of a backup.
+func inDir(disk vfs.FS, dir, path string) bool {
+	return disk.PathJoin(dir, disk.PathBase(path)) == path
+}
+
 func readSmallFile(disk vfs.FS, dir, name string) (string, error) {
 	file, err := disk.Open(disk.PathJoin(dir, name))
 	if err != nil {

@@ -100,7 +100,7 @@ func (w *walFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 }
 
 func (w *walFS) wrap(name string, file vfs.File) vfs.File {
-	if _, _, isLog := wal.ParseLogFilename(w.PathBase(name)); isLog && file != nil && w.PathJoin(w.dir, w.PathBase(name)) == name {
+	if _, _, isLog := wal.ParseLogFilename(w.PathBase(name)); isLog && file != nil && inDir(w, w.dir, name) {
 		log := &walFile{File: file, fs: w, path: name}
 		w.newest.Store(log)
 		return log

@@ -28,16 +28,16 @@ const (
 // program cannot take the rest, and once they are gone it waits for room.
 type spaceFS struct {
 	vfs.FS
-	dir     string
-	log     *slog.Logger
-	closing atomic.Bool
+	storeDir, dir string
+	log           *slog.Logger
+	closing       atomic.Bool
 
 	mu     sync.Mutex
 	pieces int
 }
 
 func newSpaceFS(disk vfs.FS, storeDir string, log *slog.Logger) *spaceFS {
-	f := &spaceFS{FS: disk, dir: disk.PathJoin(storeDir, ballastDir), log: log}
+	f := &spaceFS{FS: disk, storeDir: storeDir, dir: disk.PathJoin(storeDir, ballastDir), log: log}
 	names, _ := disk.List(f.dir) // a new store has none
 	f.pieces = len(names)
 	return f
@@ -46,6 +46,9 @@ func newSpaceFS(disk vfs.FS, storeDir string, log *slog.Logger) *spaceFS {
 func (f *spaceFS) Unwrap() vfs.FS { return f.FS }
 
 func (f *spaceFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if !inDir(f, f.storeDir, name) {
+		return f.FS.Create(name, category) // a backup had better fail
+	}
 	return f.open(category, func() (vfs.File, error) { return f.FS.Create(name, category) })
 }
 

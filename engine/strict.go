@@ -57,7 +57,7 @@ func (f *strictFS) wrap(path string, file vfs.File, err error) (vfs.File, error)
 	name := f.PathBase(path)
 	_, _, isLog := wal.ParseLogFilename(name)
 	switch {
-	case f.PathJoin(f.dir, name) != path: // part of a backup
+	case !inDir(f, f.dir, path):
 	case isLog, err == nil && strings.HasSuffix(name, blobSuffix):
 		strict := &strictFile{file, path, f.fatal}
 		return strict, strict.must("create", err)
