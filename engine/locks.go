@@ -80,7 +80,8 @@ func (l *lockSet) reset() {
 	for _, index := range l.stripes {
 		l.member[index/64] = 0
 	}
-	l.stripes, l.conflicts, l.nextMode, l.sweeping = l.stripes[:0], 0, Shared, false
+	l.stripes, l.conflicts, l.sweeping = l.stripes[:0], 0, false
+	l.mode, l.nextMode = Shared, Shared
 }
 
 func (s *Store) stripeOf(name []byte) uint16 { return uint16(s.seed.Hash(name) >> 32 % stripeCount) }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 func TestStripesAreSortedHoweverMany(t *testing.T) {
@@ -19,4 +21,18 @@ func TestStripesAreSortedHoweverMany(t *testing.T) {
 		}
 		l.reset()
 	}
+}
+
+// A Loader's transaction takes no locks, whatever its last user held.
+func TestLoaderLeavesTheTicketOfTheGateAlone(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	_, err := s.Update(Alone, nil, func(*Txn) error { return nil })
+	must(t, err)
+	l := loadKey(t, s, 1)
+	must(t, l.commit())
+	if s.aloneTicket != 0 {
+		t.Error("the Loader has set the ticket without holding the gate")
+	}
+	must(t, l.Close())
+	must(t, s.Close())
 }
