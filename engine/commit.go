@@ -56,12 +56,14 @@ func (t *Txn) apply() error {
 
 	s.syncer.applying.Add(1)
 	defer s.syncer.applying.Add(-1)
-	size := int64(batch.Len())
+	size, empty := int64(batch.Len()), batch.Empty()
 	s.pressure.committingBytes.Add(size)
 	err = batch.Commit(pebble.NoSync)
 	s.pressure.committingBytes.Add(-size)
 	t.check(err)
-	t.check(s.recent.note(s.db, batch, t.overlay.rows))
+	if !empty { // which note would take for a very large batch
+		t.check(s.recent.note(s.db, batch, t.overlay.rows))
+	}
 	t.check(s.recent.noteBulky(s.db, t.owners))
 	t.ticket = Ticket(s.syncer.issued.Add(1))
 	t.markWritten(t.ticket)

@@ -185,3 +185,13 @@ func TestPrefetchLogsABugButNotAFailedRead(t *testing.T) {
 		}
 	}
 }
+
+func TestWriteThatChangesNothingSendsNoSearchToTheMemtables(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	swap(t, s, "key", "same")
+	swap(t, s, "key", "same")
+	if other := encoding.PrefixMeta.Named("other"); !s.recent.inTables(other, s.recent.flushed.Load()) {
+		t.Error("a row that was never written passes for a recent one")
+	}
+	must(t, s.Close())
+}
