@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -93,6 +95,32 @@ func TestFailingFlushDoesNotSpin(t *testing.T) {
 	}
 	failing.Store(false)
 	<-flushed
+	if got := swap(t, s, "key", ""); got != "kept" {
+		t.Errorf("the key holds %q", got)
+	}
+	must(t, s.Close())
+}
+
+func TestFlushThatKeepsFailingHoldsUpNeitherCancellationNorClose(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var failing atomic.Bool
+	disk := watchedDisk(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpCreate && strings.HasSuffix(op.Path, tableSuffix) && failing.Load() {
+			cancel()
+			return errorfs.ErrInjected
+		}
+		return nil
+	})
+	s := openSmall(t, disk)
+	swap(t, s, "key", "kept")
+	failing.Store(true)
+	if err := s.Compact(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("the compaction gave %v", err)
+	}
+	must(t, s.Close())
+	failing.Store(false)
+	s = openSmall(t, disk)
 	if got := swap(t, s, "key", ""); got != "kept" {
 		t.Errorf("the key holds %q", got)
 	}

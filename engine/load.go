@@ -222,7 +222,7 @@ func (l *Loader) ingest() error {
 	}
 	// Tables are durable at once, so the marks that account for them must be too.
 	// And no search would look in a memtable for the rows that were committed.
-	if err := l.store.db.Flush(); err != nil || len(tables.paths) == 0 {
+	if err := l.store.flush(l.ctx); err != nil || len(tables.paths) == 0 {
 		return err
 	}
 	if err := l.store.db.Ingest(l.ctx, tables.paths); err != nil {
@@ -230,7 +230,7 @@ func (l *Loader) ingest() error {
 	}
 	// A backup that began without the tables has yet to copy the log, so the
 	// publication goes to a new one.
-	return l.store.db.Flush()
+	return l.store.flush(l.ctx)
 }
 
 // Close hands whatever was not published to the reclaimer.

@@ -56,6 +56,7 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 			BackgroundError: func(err error) {
 				s.log.Error("Storage work failed", "cause", err.Error()) // without its stack trace
 				s.strict.restDue.Store(true)
+				s.noteFailure()
 			},
 		},
 	}

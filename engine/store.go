@@ -67,6 +67,7 @@ type Store struct {
 	pressure    pressure
 	stats       Stats
 
+	failures   chan struct{} // holds one once Pebble's background work has failed
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
@@ -142,6 +143,7 @@ func newStore(options Options) *Store {
 		log:         log,
 		compactions: newCompactionGate(),
 		compacting:  semaphore.NewWeighted(1),
+		failures:    make(chan struct{}, 1),
 		garbage:     ttlindex.NewFloor(encoding.PrefixGarbage),
 	}
 	s.sweeper.store, s.readers.freed.L = s, &s.readers.mu
@@ -187,7 +189,7 @@ func (s *Store) Close() error {
 	if s.CheckSpace() == nil && !s.options.ReadOnly {
 		// Damage to the newest log can pass for a torn write, so leave no
 		// data in it.
-		err = errors.Join(s.saveDeadBytes(), s.db.Flush())
+		err = errors.Join(s.saveDeadBytes(), s.tryFlush())
 	}
 	return errors.Join(err, s.release())
 }

@@ -103,7 +103,7 @@ func (s *Store) compact(ctx context.Context) error {
 		return ErrNoSpace
 	}
 	s.compactedAt.Store(int64(s.db.Metrics().WAL.BytesIn))
-	if err := s.db.Flush(); err != nil {
+	if err := s.flush(ctx); err != nil {
 		return err
 	}
 	levels, err := s.db.SSTables()
@@ -125,17 +125,17 @@ func (s *Store) compact(ctx context.Context) error {
 	}
 	s.deadBytes.Add(-dead)
 	// Twice, because the first flush moves on to a log that is still full.
-	return errors.Join(s.emptySpentLogs(), s.emptySpentLogs(), s.saveDeadBytes())
+	return errors.Join(s.emptySpentLogs(ctx), s.emptySpentLogs(ctx), s.saveDeadBytes())
 }
 
 // emptySpentLogs frees the space of the logs that Pebble keeps for reuse, which
 // would otherwise be most of a store whose data has gone.
-func (s *Store) emptySpentLogs() error {
+func (s *Store) emptySpentLogs(ctx context.Context) error {
 	s.backingUp.Lock()
 	defer s.backingUp.Unlock()
 	logs, err := wal.Scan(wal.Dir{FS: s.fs, Dirname: s.options.Dir})
 	if err == nil {
-		err = s.db.Flush() // after which none of them is needed
+		err = s.flush(ctx) // after which none of them is needed
 	}
 	s.fs.recycling.Lock()
 	defer s.fs.recycling.Unlock()
