@@ -123,6 +123,14 @@ func (p peer) expect(want string) {
 	}
 }
 
+// expectEnd fails if anything more comes before the connection is closed.
+func (p peer) expectEnd() {
+	p.t.Helper()
+	if rest, err := io.ReadAll(p.in); len(rest) > 0 || err != nil {
+		p.t.Errorf("got %.80q and the error %v, want the end", rest, err)
+	}
+}
+
 func TestRerunBatchLeavesNoTraceOfItsFirstRun(t *testing.T) {
 	var runs, effects int
 	f := newFixture(t, command.Spec{Name: "conflict", Arity: 1, Run: func(c *command.Call) error {
@@ -206,6 +214,25 @@ func TestRefusedExecLetsNoQueuedCommandRun(t *testing.T) {
 		return nil
 	})
 	f.connect().send("MULTI", "INCR n", "EXEC", "EXISTS n").expect("+OK +QUEUED -EXECABORT :0")
+}
+
+func TestLeavingClientGetsNoReplyInPlaceOfADroppedOne(t *testing.T) {
+	for _, last := range []string{"UNWATCH", "UNKNOWN", "MULTI\nDECR n\nEXEC"} {
+		f := newFixture(t, command.Spec{Name: "dismiss", Arity: 1, Run: func(c *command.Call) error {
+			c.Client.Dismiss()
+			c.Reply.Status(strings.Repeat("x", batchReplyBytes)) // which ends the batch
+			return nil
+		}})
+		f.Guards = append(f.Guards, func(c *command.Call) error {
+			if c.Spec.Name == "decr" {
+				return command.Error("NO")
+			}
+			return nil
+		})
+		p := f.connect()
+		p.send("DISMISS", "SET dropped 1", last).expect("+x")
+		p.expectEnd()
+	}
 }
 
 func TestRedirectToALeavingClientIsBroken(t *testing.T) {

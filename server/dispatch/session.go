@@ -128,13 +128,15 @@ func (s *session) accept(args [][]byte) {
 	}
 	switch {
 	case err != nil:
-		s.drain()
-		s.reject(spec, err)
+		if s.drain() {
+			s.reject(spec, err)
+		}
 	case inMulti && !controlsMulti(spec):
 		s.enqueue(request{spec: spec, args: args})
 	case spec.Is(command.NoTxn):
-		s.drain()
-		s.runOutside(request{spec: spec, args: args})
+		if s.drain() {
+			s.runOutside(request{spec: spec, args: args})
+		}
 	default:
 		s.pending = append(s.pending, request{spec: spec, args: args})
 		// These change what the session may do next.
@@ -167,11 +169,16 @@ func (s *session) newCall(r request, txn *engine.Txn) *command.Call {
 	return c
 }
 
-// drain runs the pending commands.
-func (s *session) drain() {
-	if len(s.pending) == 0 {
-		return
+// drain runs the pending commands, and reports whether the client stays. If not,
+// some may have been dropped, and a later command's reply would pass for theirs.
+func (s *session) drain() (stays bool) {
+	if len(s.pending) > 0 {
+		s.runPending()
 	}
+	return !s.client.Has(client.Closing)
+}
+
+func (s *session) runPending() {
 	s.client.LastCommand.Store(&s.pending[len(s.pending)-1].spec.Name)
 	for rest := s.pending; len(rest) > 0 && !s.client.Has(client.Closing); {
 		done := s.runBatch(rest)

@@ -29,9 +29,12 @@ func (s *session) acceptWhole(requests []resp.Request) (taken int) {
 	s.client.Set(client.InMulti, false)
 	s.multi.queue = own
 	if err != nil {
+		if !s.drain() {
+			return taken
+		}
 		// Those before it stay admitted. If the guards were asked again and now
 		// refused MULTI, the rest would run outside any transaction.
-		if s.drain(); taken > 1 {
+		if taken > 1 {
 			s.runOutside(whole[0])
 			for _, r := range whole[1 : taken-1] {
 				s.enqueue(r)
