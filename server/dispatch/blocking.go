@@ -180,8 +180,8 @@ func (s *session) wait() {
 		switch interrupt := w.interrupt.Load(); {
 		case w.done.Load():
 		case err != nil && !errors.Is(err, os.ErrDeadlineExceeded):
-			s.client.Kill()
-			s.retry(w, giveUp(errTimedOut))
+			s.hangUp()
+			s.retry(w, withdraw)
 		case interrupt != nil:
 			s.retry(w, giveUp(*interrupt))
 		case w.Deadline != 0 && time.Now().UnixMilli() >= w.Deadline:
@@ -211,6 +211,9 @@ func giveUp(cause error) func(*command.Call) (bool, error) {
 		return true, cause
 	}
 }
+
+// withdraw ends a wait with no reply.
+func withdraw(*command.Call) (bool, error) { return true, nil }
 
 // retry serves the session's own waiter, in a transaction of its own.
 func (s *session) retry(w *waiter, try func(*command.Call) (bool, error)) {

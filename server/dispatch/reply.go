@@ -88,7 +88,9 @@ func (b *replyBuffer) sendLong(to *client.Client, ticket engine.Ticket) {
 		to.ReplyFrom(b.spill, ticket)
 		b.spill = nil
 	}
-	to.Reply(b.Bytes(), ticket)
+	if b.Len() > 0 {
+		to.Reply(b.Bytes(), ticket)
+	}
 }
 
 // overflow makes room for a reply that has grown long. A command that only

@@ -249,10 +249,14 @@ func (s *session) Pause(resume <-chan struct{}) error {
 		}
 	})
 	if err != nil {
-		s.client.Kill()
+		s.hangUp()
 	}
 	return err
 }
+
+// hangUp ends a client in the middle of a wait. Unlike Kill, it lets out the
+// replies to earlier commands, which may still be waiting for the disk.
+func (s *session) hangUp() { s.client.Set(client.Closing|client.RepliesOff, true) }
 
 func (s *session) tally() {
 	if len(s.samples) > 0 {

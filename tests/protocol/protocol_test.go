@@ -140,3 +140,17 @@ func TestClientThatClosesItsSideStillGetsItsReplies(t *testing.T) {
 	c.Expect(`"v"`)
 	c.Expect("closed")
 }
+
+func TestClientThatClosesItsSideInAWaitStillGetsItsEarlierReplies(t *testing.T) {
+	server := servers.Cairn(t).Run(t)
+	other := server.Connect(t)
+	for i, wait := range []string{"BLPOP queue 0", "WAIT 1 0"} {
+		c := server.Connect(t)
+		send(t, c, "INCR count\r\n"+wait+"\r\nPING\r\n")
+		closeWrite(t, c)
+		c.Expect(strconv.Itoa(i + 1))
+		c.Expect("closed")
+	}
+	other.Expect("1", "RPUSH", "queue", "job")
+	other.Expect("1", "LLEN", "queue")
+}
