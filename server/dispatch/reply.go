@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"cairn/engine"
@@ -105,14 +106,17 @@ func (s *session) overflow() {
 		return
 	}
 	s.Detach()
-	s.send(s.reply.Bytes(), s.txn.Ticket())
-	s.reply.Truncate(0)
 	s.reply.streamed = true
 	s.reply.overflows++
-	s.client.Flush()
-	if err := s.client.Drain(); err != nil {
-		s.txn.Abort(err)
+	// In pieces, or one huge item would count as a backlog that the client has let grow.
+	for piece := range slices.Chunk(s.reply.Bytes(), 2*longReplyBytes) {
+		s.send(piece, s.txn.Ticket())
+		s.client.Flush()
+		if err := s.client.Drain(); err != nil {
+			s.txn.Abort(err)
+		}
 	}
+	s.reply.Truncate(0)
 }
 
 func (s *session) spill(reply *replyBuffer) {

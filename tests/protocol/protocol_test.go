@@ -154,3 +154,14 @@ func TestClientThatClosesItsSideInAWaitStillGetsItsEarlierReplies(t *testing.T) 
 	other.Expect("1", "RPUSH", "queue", "job")
 	other.Expect("1", "LLEN", "queue")
 }
+
+func TestTrackingClientCanReadAnItemLargerThanItsOutputLimit(t *testing.T) {
+	c := start(t).Connect(t)
+	item := strings.Repeat("x", 5<<20)
+	c.Expect("+OK", "CONFIG", "SET", "client-output-buffer-limit", "pubsub 4mb 0 0")
+	c.Expect("1", "RPUSH", "list", item)
+	c.Expect("+OK", "CLIENT", "TRACKING", "ON")
+	if got := c.Call("LINDEX", "list", "0").Text; got != item {
+		t.Errorf("read back %d of %d bytes", len(got), len(item))
+	}
+}
