@@ -40,6 +40,7 @@ type outbox struct {
 	ticket    engine.Ticket
 	size      int64 // bytes queued or being written
 	softSince time.Time
+	softTimer *time.Timer // runs while softSince is set, for a backlog to which nothing is added
 	writing   bool
 	closed    bool
 	// While a reply is queued in pieces, messages wait here.
@@ -175,20 +176,38 @@ func (o *outbox) discard(queue []*segment) {
 		s.release()
 	}
 	clear(queue)
+	if !o.softSince.IsZero() && (o.closed || o.backlog() < o.limit().SoftBytes) {
+		o.endSoftPeriod()
+	}
+}
+
+func (o *outbox) backlog() int64 { return o.size + int64(len(o.held)) }
+
+func (o *outbox) limit() OutputLimit {
+	limits := o.client.registry.limits.Load()
+	if o.client.Has(Subscribed | Monitor | Tracking) {
+		return limits.PubSub // it receives what it did not ask for
+	}
+	return limits.Normal
+}
+
+func (o *outbox) endSoftPeriod() {
+	if o.softTimer != nil {
+		o.softTimer.Stop()
+		o.softSince, o.softTimer = time.Time{}, nil
+	}
 }
 
 func (o *outbox) overLimit() bool {
-	limits, size := o.client.registry.limits.Load(), o.size+int64(len(o.held))
-	limit := limits.Normal
-	if o.client.Has(Subscribed | Monitor | Tracking) {
-		limit = limits.PubSub // it receives what it did not ask for
-	}
+	limit, size := o.limit(), o.backlog()
 	switch {
 	case limit.SoftBytes == 0 || size < limit.SoftBytes:
-		o.softSince = time.Time{}
+		o.endSoftPeriod()
 	case o.softSince.IsZero():
 		o.softSince = time.Now()
-	case time.Since(o.softSince) > limit.SoftFor:
+		// A second at least, so that with no time allowed a quick reader still gets one large message.
+		o.softTimer = time.AfterFunc(max(limit.SoftFor, time.Second), func() { o.change(func() {}) })
+	case time.Since(o.softSince) >= limit.SoftFor:
 		return true
 	}
 	return limit.HardBytes != 0 && size >= limit.HardBytes

@@ -1,0 +1,54 @@
+package client
+
+import (
+	"io"
+	"log/slog"
+	"net"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"cairn/engine"
+	"cairn/server/resp"
+)
+
+// onPipe runs test on a simulated clock, with a client whose peer has no buffer.
+func onPipe(t *testing.T, limits Limits, test func(t *testing.T, c *Client, peer net.Conn)) {
+	store, err := engine.Open(engine.Options{Dir: t.TempDir(), FS: vfs.NewMem(), Idle: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		registry := NewRegistry(store, slog.New(slog.DiscardHandler))
+		limits.Input = resp.Limits{BulkBytes: 1 << 20, BufferBytes: 1 << 20}
+		registry.SetLimits(limits)
+		peer, conn := net.Pipe()
+		c := registry.newClient(conn)
+		defer c.Kill()
+		c.in.Limits = c.inputLimits()
+		test(t, c, peer)
+	})
+	if err := store.Close(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSoftLimitIsForABacklogThatLasts(t *testing.T) {
+	onPipe(t, Limits{Normal: OutputLimit{SoftBytes: 100, SoftFor: time.Minute}}, func(t *testing.T, c *Client, peer net.Conn) {
+		message := make([]byte, 100)
+		for range 3 {
+			c.Push(message, 0)
+			time.Sleep(50 * time.Second)
+			if _, err := io.ReadFull(peer, message); err != nil {
+				t.Fatal("a client that has kept up was dropped:", err)
+			}
+			time.Sleep(time.Second)
+		}
+		c.Push(message, 0)
+		if time.Sleep(61 * time.Second); !c.Has(Closing) {
+			t.Error("a client that has stopped reading is still there")
+		}
+	})
+}
