@@ -32,6 +32,7 @@ func (c *Client) Drain() error {
 }
 
 func (c *Client) drain(timeout time.Duration) {
+	c.Touch()
 	for c.Backlog() > ownBacklogBytes && !c.out.isClosed() {
 		var deadline time.Time
 		if timeout != 0 {

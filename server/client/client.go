@@ -173,12 +173,15 @@ func (c *Client) Dismiss() {
 }
 
 // Touch starts the client's idle time anew. It must come before the client stops
-// Running or becomes Blocked, or [Client.Idle] would count from an earlier time.
+// Running or is parked, or [Client.Idle] would count from an earlier time.
 func (c *Client) Touch() { c.activeAt.Store(time.Now().UnixMilli()) }
 
-// Idle returns how long the client has neither moved any bytes nor had a command running.
+// Idle returns how long the client has neither moved any bytes nor had a command
+// running. One that is parked is not running.
 func (c *Client) Idle(now time.Time) time.Duration {
-	if Flags(c.flags.Load())&(Running|Blocked) == Running {
+	c.parking.Lock()
+	defer c.parking.Unlock()
+	if c.Has(Running) && !c.parked {
 		return 0
 	}
 	return now.Sub(time.UnixMilli(c.activeAt.Load()))
@@ -233,7 +236,9 @@ func (c *Client) Park(deadline time.Time, done func() bool) error {
 		if !deadline.IsZero() && !time.Now().Before(deadline) {
 			return os.ErrDeadlineExceeded
 		}
-		if err := c.read(); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		if err := c.read(); err == nil {
+			c.Touch()
+		} else if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return err
 		}
 	}

@@ -52,3 +52,25 @@ func TestSoftLimitIsForABacklogThatLasts(t *testing.T) {
 		}
 	})
 }
+
+func TestClientThatIsHeldBackIsIdleUnlessItSends(t *testing.T) {
+	for _, state := range []Flags{0, Running} {
+		onPipe(t, Limits{}, func(t *testing.T, c *Client, peer net.Conn) {
+			expectIdle := func(want time.Duration) {
+				t.Helper()
+				if synctest.Wait(); c.Idle(time.Now()) != want {
+					t.Errorf("in state %d it has been idle for %v, want %v", state, c.Idle(time.Now()), want)
+				}
+			}
+			c.Set(state, true)
+			c.Reply(make([]byte, 2*ownBacklogBytes), 0)
+			go c.Pace()
+			time.Sleep(time.Minute)
+			expectIdle(time.Minute)
+			if _, err := io.WriteString(peer, "PING"); err != nil {
+				t.Fatal(err)
+			}
+			expectIdle(0)
+		})
+	}
+}

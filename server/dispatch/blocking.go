@@ -161,6 +161,7 @@ func (d *Dispatcher) release(w *waiter) {
 	for _, l := range w.listings {
 		d.waiters.remove(l)
 	}
+	w.client.Touch() // it is still parked, and no longer spared by the timeout
 	w.client.Set(client.Blocked, false)
 	blockedOn.Set(w.client, nil)
 	w.done.Store(true)
