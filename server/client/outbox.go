@@ -96,12 +96,18 @@ func (c *Client) ReplyFrom(file io.ReadCloser, ticket engine.Ticket) {
 
 // Push queues a copy of a message, which is sent as soon as ticket is durable.
 // Any goroutine may call it, and it never waits for the peer.
-func (c *Client) Push(data []byte, ticket engine.Ticket) {
+func (c *Client) Push(data []byte, ticket engine.Ticket) { c.PushWhile(0, data, ticket) }
+
+// PushWhile is Push for a message that the client understands only in the given
+// state. It never follows the reply to the command that ends that state.
+func (c *Client) PushWhile(state Flags, data []byte, ticket engine.Ticket) {
 	o := &c.out
 	o.change(func() {
-		if o.holding {
+		switch {
+		case state != 0 && !c.Has(state):
+		case o.holding:
 			o.held, o.heldTicket = append(o.held, data...), max(o.heldTicket, ticket)
-		} else {
+		default:
 			o.add(data, nil, ticket)
 		}
 	})

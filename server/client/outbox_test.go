@@ -74,3 +74,15 @@ func TestClientThatIsHeldBackIsIdleUnlessItSends(t *testing.T) {
 		})
 	}
 }
+
+func TestPushForAStateThatHasEndedIsDropped(t *testing.T) {
+	onPipe(t, Limits{}, func(t *testing.T, c *Client, _ net.Conn) {
+		for _, subscribed := range []bool{true, false} {
+			c.Set(Subscribed, subscribed)
+			c.PushWhile(Subscribed, []byte("x"), 0)
+			if c.Backlog() != 1 {
+				t.Errorf("%d messages are queued, want only the first", c.Backlog())
+			}
+		}
+	})
+}

@@ -78,6 +78,10 @@ func (h *Hub) subscriber(kind Kind, subscribe bool) command.Handler {
 			if err := h.Permit(c); err != nil {
 				return err
 			}
+			if c.Origin == command.FromClient { // a redirected invalidation does not take the lock
+				c.Client.HoldPushes(true)
+				defer c.Client.HoldPushes(false)
+			}
 		}
 		for _, name := range names {
 			h.change(c.Client, kind, name, subscribe)

@@ -192,12 +192,13 @@ func (t *Table) send(r *tracker, names [][]byte, ticket engine.Ticket) {
 			return
 		}
 	}
-	w := resp.Writer{RESP3: to.Has(client.RESP3)}
+	w, state := resp.Writer{RESP3: to.Has(client.RESP3)}, client.RESP3
 	switch {
 	case w.RESP3:
 		w.Push(2)
 		w.Text("invalidate")
 	case r.redirect != 0 && to.Has(client.Subscribed):
+		state = client.Subscribed
 		w.Array(3)
 		w.Text("message")
 		w.Text("__redis__:invalidate")
@@ -212,7 +213,7 @@ func (t *Table) send(r *tracker, names [][]byte, ticket engine.Ticket) {
 	for _, name := range names {
 		w.Bulk(name)
 	}
-	to.Push(w.Bytes(), ticket)
+	to.PushWhile(state, w.Bytes(), ticket)
 }
 
 func (r *tracker) reportBrokenRedirect() {
