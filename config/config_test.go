@@ -77,6 +77,15 @@ func TestFlagsBeatVariablesBeatTheFile(t *testing.T) {
 	}
 }
 
+// Container files often put a flag and its values in one argument.
+func TestFlagWithItsValuesIsReadLikeALine(t *testing.T) {
+	c := mustLoad(t, writeFile(t, "save 1 1"), `--save ""`, `--requirepass "a b"`, "--replicaof host 1", `--masterauth="c d"`)
+	wantValues(t, c, map[string]string{"save": "", "requirepass": "a b", "replicaof": "host 1", "masterauth": `"c d"`})
+	if _, err := Load([]string{`--requirepass "hunter2`}); err == nil || !strings.HasPrefix(err.Error(), "--requirepass: unbalanced") {
+		t.Errorf("error %v", err)
+	}
+}
+
 func TestRestrictionsFromVariablesAndFlagsAddUp(t *testing.T) {
 	t.Setenv("CAIRN_USER", "default off")
 	t.Setenv("CAIRN_RENAME_COMMAND", `flushall ""`)

@@ -132,7 +132,8 @@ func includedPaths(args []string) ([]string, error) {
 }
 
 // parseFlags reads "--name value ..." as redis-server does, and "--name=value".
-// A flag's first value may itself start with two dashes.
+// A flag's first value may itself start with two dashes. An argument that holds
+// both a name and its values, as in `--save ""`, is read like a line of a file.
 func parseFlags(args []string) ([]Directive, error) {
 	var flags []Directive
 	for _, arg := range args {
@@ -152,6 +153,12 @@ func parseFlags(args []string) ([]Directive, error) {
 			name, d.Args = name[:i], []string{name[i+1:]}
 		}
 		d.Name = strings.ToLower(name)
+		if values, isLine := strings.CutPrefix(arg, "--"+name+" "); isLine {
+			var err error
+			if d.Args, err = words.SplitString(values); err != nil {
+				return nil, d.Errorf("%w", err)
+			}
+		}
 		flags = append(flags, d)
 	}
 	return flags, nil
