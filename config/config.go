@@ -288,8 +288,8 @@ func (c *Config) resolvePaths() (err error) {
 		&c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCertFile, &c.TLS.ClientKeyFile,
 		&c.TLS.CACertFile, &c.TLS.CACertDir,
 	} {
-		if *path != "" && !filepath.IsAbs(*path) {
-			*path = filepath.Join(c.Dir, *path)
+		if *path != "" {
+			*path = under(c.Dir, *path)
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 )
 
@@ -121,6 +122,28 @@ func TestIncludeCycle(t *testing.T) {
 	if _, err := Load([]string{path}); err == nil || !strings.Contains(err.Error(), "includes itself") {
 		t.Errorf("error %v", err)
 	}
+}
+
+func TestRelativePathsStartFromTheLatestDir(t *testing.T) {
+	t.Chdir(t.TempDir())
+	data, _ := filepath.Abs("data[1]")
+	if err := os.CopyFS(data, fstest.MapFS{
+		"stock.conf":    {Data: []byte("dir ./\ntimeout 7")},
+		"conf.d/a.conf": {Data: []byte("maxclients 8")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	path := writeFile(t, "dir data[1]\ninclude stock.conf\ninclude conf.d/*.conf\n")
+	want := map[string]string{"dir": data, "timeout": "7", "maxclients": "8"}
+	wantValues(t, mustLoad(t, path), want)
+
+	want["dir"], _ = filepath.Abs("other")
+	moved := mustLoad(t, path, "--dir", "other")
+	wantValues(t, moved, want)
+	if err := NewLive(moved).Rewrite(Accounts{}); err != nil {
+		t.Fatal(err)
+	}
+	wantValues(t, mustLoad(t, path), want)
 }
 
 func TestDurability(t *testing.T) {

@@ -37,6 +37,8 @@ func (d Directive) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
 }
 
+func (d Directive) isInclude() bool { return d.Name == "include" }
+
 // variable returns the name of the environment variable for a setting.
 func variable(name string) string {
 	return "CAIRN_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
@@ -88,16 +90,33 @@ func parseLines(path string, lines []string) ([]Directive, error) {
 	return directives, nil
 }
 
-// expandIncludes replaces each include by the directives of the files that it
-// names. reading lists the included files that led here.
-func expandIncludes(directives []Directive, reading ...string) ([]Directive, error) {
+// expandIncludes replaces each include by the directives of the files that it names.
+func expandIncludes(directives []Directive) ([]Directive, error) {
+	return new(expansion).expand(directives)
+}
+
+// expansion is a pass over directives and the files that they include. Redis
+// enters each dir as it reads it, so a relative path in a later include, or in
+// a later dir line, starts from there.
+type expansion struct {
+	dir string // the latest dir, or "" for the working directory
+}
+
+// expand expands directives. reading lists the included files that led to them.
+func (e *expansion) expand(directives []Directive, reading ...string) ([]Directive, error) {
 	var expanded []Directive
 	for _, d := range directives {
-		if d.Name != "include" {
+		if d.Name == "dir" && len(d.Args) == 1 && d.Args[0] != "" {
+			if d.source == fromFile { // a flag overrides the file, and does not build on it
+				d.Args = []string{under(e.dir, d.Args[0])}
+			}
+			e.dir = d.Args[0]
+		}
+		if !d.isInclude() {
 			expanded = append(expanded, d)
 			continue
 		}
-		paths, err := includedPaths(d.Args)
+		paths, err := e.includedPaths(d.Args)
 		if err != nil {
 			return nil, d.Errorf("%w", err)
 		}
@@ -109,7 +128,7 @@ func expandIncludes(directives []Directive, reading ...string) ([]Directive, err
 			if err != nil {
 				return nil, d.Errorf("%w", err)
 			}
-			if included, err = expandIncludes(included, append(reading, path)...); err != nil {
+			if included, err = e.expand(included, append(reading, path)...); err != nil {
 				return nil, err
 			}
 			expanded = append(expanded, included...)
@@ -120,15 +139,25 @@ func expandIncludes(directives []Directive, reading ...string) ([]Directive, err
 
 var errArgumentCount = errors.New("wrong number of arguments (quote a value that has spaces, and put a comment on its own line)")
 
+var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace
+
 // includedPaths returns the files of an include. A pattern may match none.
-func includedPaths(args []string) ([]string, error) {
+func (e *expansion) includedPaths(args []string) ([]string, error) {
 	if len(args) != 1 {
 		return nil, errArgumentCount
 	}
 	if strings.ContainsAny(args[0], "*?[") {
-		return filepath.Glob(args[0])
+		return filepath.Glob(under(escapePattern(e.dir), args[0]))
 	}
-	return args, nil
+	return []string{under(e.dir, args[0])}, nil
+}
+
+// under returns where path leads from dir.
+func under(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // parseFlags reads "--name value ..." as redis-server does, and "--name=value".

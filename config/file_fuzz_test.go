@@ -27,7 +27,7 @@ func FuzzFile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content string) {
 		path := writeFile(t, content)
 		directives, _ := readDirectives(path)
-		if slices.ContainsFunc(directives, func(d Directive) bool { return d.Name == "include" }) {
+		if slices.ContainsFunc(directives, Directive.isInclude) {
 			t.Skip("it would read files outside the test")
 		}
 		c, err := Load([]string{path})

@@ -89,9 +89,12 @@ func readDocument(path string) (*document, *Config, error) {
 // place of its last mention, unless an include that follows could override them.
 func (doc *document) replace(name string, lines ...[]string) {
 	place := &doc.added
-	for _, d := range doc.directives {
+	for i, d := range doc.directives {
 		switch canonical(d.Name) {
 		case name:
+			if name == "dir" && slices.ContainsFunc(doc.directives[i:], Directive.isInclude) {
+				continue // the include's path may start from it
+			}
 			place = &doc.lines[d.Line-1]
 			*place = nil
 		case "include":
