@@ -87,6 +87,11 @@ func TestFlagWithItsValuesIsReadLikeALine(t *testing.T) {
 	}
 }
 
+func TestKubernetesServiceLinkIsNoSetting(t *testing.T) {
+	t.Setenv("CAIRN_PORT", "tcp://10.0.0.1:6379")
+	wantValues(t, mustLoad(t, writeFile(t, "port 7000")), map[string]string{"port": "7000"})
+}
+
 func TestRestrictionsFromVariablesAndFlagsAddUp(t *testing.T) {
 	t.Setenv("CAIRN_USER", "default off")
 	t.Setenv("CAIRN_RENAME_COMMAND", `flushall ""`)

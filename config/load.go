@@ -71,10 +71,19 @@ func merge(file, flags []Directive) ([]Directive, error) {
 			}
 			merged = append(merged, override...)
 		case string:
+			if isServiceLink(s.name, override) {
+				continue
+			}
 			merged = append(merged, Directive{Name: s.name, Args: []string{override}, source: fromEnvironment})
 		}
 	}
 	return merged, nil
+}
+
+// isServiceLink recognises the CAIRN_PORT=tcp://10.0.0.1:6379 that Kubernetes
+// gives every container beside a service called cairn. It is not meant for us.
+func isServiceLink(name, value string) bool {
+	return name == "port" && strings.HasPrefix(value, "tcp://")
 }
 
 // applyAll applies directives in order, so that a later one wins.
