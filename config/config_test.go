@@ -65,6 +65,21 @@ func TestFileSyntax(t *testing.T) {
 	}
 }
 
+func TestFileOnStandardInput(t *testing.T) {
+	file, err := os.Open(writeFile(t, "port 1\ntimeout 2\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = file
+	c := mustLoad(t, "-", "--port", "3")
+	wantValues(t, c, map[string]string{"port": "3", "timeout": "2"})
+	if err := NewLive(c).Rewrite(Accounts{}); !errors.Is(err, ErrNoFile) {
+		t.Errorf("a rewrite gave %v", err)
+	}
+}
+
 func TestFlagsBeatVariablesBeatTheFile(t *testing.T) {
 	t.Setenv("CAIRN_TCP_KEEPALIVE", "2")
 	t.Setenv("CAIRN_LUA_TIME_LIMIT", "2")

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,15 +54,29 @@ func readDirectives(path string) ([]Directive, error) {
 	return parseLines(path, lines)
 }
 
+// readStandardInput is readDirectives for the file "-".
+func readStandardInput() ([]Directive, error) {
+	lines, err := readLines(os.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	return parseLines("standard input", lines)
+}
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // ReadLines returns the lines of a text file, whichever system wrote it.
 func ReadLines(path string) ([]string, error) {
-	content, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	defer file.Close()
+	return readLines(file)
+}
+
+func readLines(r io.Reader) ([]string, error) {
+	content, err := io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	if err != nil || len(content) == 0 {
 		return nil, err
 	}

@@ -13,12 +13,19 @@ import (
 )
 
 // Load reads the settings for "[config-file] [--name value ...]". A flag beats
-// a CAIRN_* variable, which beats the file. An error says where the fault is.
+// a CAIRN_* variable, which beats the file. The file "-" is standard input.
+// An error says where the fault is.
 func Load(args []string) (*Config, error) {
 	c := Default()
 	var file []Directive
 	var err error
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+	switch {
+	case len(args) > 0 && args[0] == "-":
+		if file, err = readStandardInput(); err != nil {
+			return nil, err
+		}
+		args = args[1:]
+	case len(args) > 0 && !strings.HasPrefix(args[0], "-"):
 		if c.File, err = filepath.Abs(args[0]); err != nil {
 			return nil, err
 		}
