@@ -35,6 +35,9 @@ func exportFile(ctx context.Context, args []string) error {
 	case !engine.Exists(cfg.StoreDir()):
 		return fmt.Errorf("there is no store in %s", cfg.Dir)
 	}
+	if err := refuseOthersStore(cfg); err != nil {
+		return err
+	}
 	store, err := openToRead(server.StoreOptions(cfg, warningsOnly()))
 	if err != nil {
 		return fmt.Errorf("%w\nTo export from a running server, use BGSAVE or redis-cli --rdb", err)

@@ -32,7 +32,12 @@ func importFile(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	job, skipped := server.NewImport(cfg, warningsOnly()), 0
+	if err := refuseOthersStore(cfg); err != nil {
+		return err
+	}
+	log := warningsOnly()
+	warnOfOwner(cfg, log)
+	job, skipped := server.NewImport(cfg, log), 0
 	if job.Replace = *replace; *skip {
 		job.Skip = func(db int, key []byte, holds string) {
 			skipped++

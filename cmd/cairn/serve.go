@@ -39,6 +39,7 @@ func serve(ctx context.Context, args []string) error {
 func runServer(ctx context.Context, live *config.Live, log *slog.Logger) error {
 	cfg := live.Load()
 	logSettings(log, cfg)
+	warnOfOwner(cfg, log)
 	manager := serviceManager{log}
 	manager.notify("STATUS=Opening " + cfg.StoreDir())
 	if err := server.NewImport(cfg, log).Adopt(ctx, cfg, log); err != nil {
