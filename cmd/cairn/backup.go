@@ -16,8 +16,8 @@ import (
 
 func init() {
 	subcommands["backup"] = subcommand{
-		usage:   "[--as USER] [--config FILE] [--name value ...] NAME",
-		summary: "Ask the running server for a backup called NAME. The password is requirepass, or else $REDISCLI_AUTH.",
+		usage:   "[--as USER] [--config FILE] [--name value ...] [NAME]",
+		summary: "Ask the running server for a backup called NAME, or else by the time. The password is requirepass, or else $REDISCLI_AUTH.",
 		run:     backUp,
 	}
 }
@@ -25,9 +25,15 @@ func init() {
 func backUp(ctx context.Context, args []string) error {
 	flags := pflag.NewFlagSet("backup", pflag.ContinueOnError)
 	user := flags.String("as", "", "")
-	cfg, name, err := parseFileJob(flags, args)
+	cfg, err := parseJob(flags, args)
 	if err != nil {
 		return err
+	}
+	request := []any{"BACKUP"}
+	if flags.NArg() > 1 {
+		return withUsage(flags, errors.New("a backup has one name"))
+	} else if flags.NArg() == 1 {
+		request = append(request, flags.Arg(0))
 	}
 	options := &redis.Options{Username: *user, Password: os.Getenv("REDISCLI_AUTH"), ReadTimeout: -1, MaxRetries: -1, DialerRetries: 1, Protocol: 2}
 	if *user == "" && cfg.RequirePass != "" {
@@ -39,7 +45,7 @@ func backUp(ctx context.Context, args []string) error {
 	logging.Disable() // it would repeat the error
 	server := redis.NewClient(options)
 	defer server.Close()
-	path, err := server.Do(ctx, "BACKUP", name).Text()
+	path, err := server.Do(ctx, request...).Text()
 	if err != nil {
 		return fmt.Errorf("the server at %s made no backup: %w", options.Addr, err)
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/pflag"
 
-	"cairn/config"
 	"cairn/engine/transfer"
 	"cairn/server"
 	"cairn/server/importer"
@@ -66,31 +65,6 @@ func importFile(ctx context.Context, args []string) error {
 	}
 	fmt.Printf("Imported %d keys into %s in %v, and skipped %d.\n", keys, cfg.StoreDir(), since(started), skipped)
 	return nil
-}
-
-// parseFileJob parses the arguments of a subcommand that takes one file, the
-// server's settings, and the flags of its own that are already defined.
-func parseFileJob(flags *pflag.FlagSet, args []string) (cfg *config.Config, path string, err error) {
-	var settings []string
-	for _, s := range config.Describe() {
-		flags.Func(s.Name, s.Usage, func(value string) error {
-			settings = append(settings, "--"+s.Name, value)
-			return nil
-		})
-	}
-	file := flags.String("config", "", "")
-	flags.Usage = func() {}
-	if err = flags.Parse(args); err == nil && flags.NArg() != 1 {
-		err = errors.New("one file must be named")
-	}
-	if err != nil {
-		return nil, "", fmt.Errorf("%w\nUsage: cairn %s %s", err, flags.Name(), subcommands[flags.Name()].usage)
-	}
-	if *file != "" {
-		settings = append([]string{*file}, settings...)
-	}
-	cfg, err = config.Load(settings)
-	return cfg, flags.Arg(0), err
 }
 
 func warningsOnly() *slog.Logger { return slog.New(newLineHandler(os.Stderr, slog.LevelWarn, false)) }

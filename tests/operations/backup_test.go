@@ -75,6 +75,21 @@ func TestBackupUnderWrites(t *testing.T) {
 	}
 }
 
+func TestBackupWithoutANameTakesTheTime(t *testing.T) {
+	server := start(t)
+	_, port, _ := strings.Cut(server.Addr, ":")
+	if output, err := cairn(t, "backup", "--port", port); err != nil || filepath.Dir(output) != filepath.Join(server.Dir, "backups") {
+		t.Errorf("cairn backup: %v: %s", err, output)
+	}
+}
+
+// Whoever pipes "cairn export -" into another program must not be left with a message for a copy.
+func TestExportRefusesADashForAFile(t *testing.T) {
+	if output, err := cairn(t, "export", "--dir", t.TempDir(), "-"); err == nil || !strings.Contains(output, "standard input and output") {
+		t.Errorf("cairn export: %v: %s", err, output)
+	}
+}
+
 func TestCheckNamesADamagedFile(t *testing.T) {
 	server := start(t)
 	c := server.Connect(t)
