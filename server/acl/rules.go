@@ -216,7 +216,7 @@ func (e *editor) addCommandRule(s *selector, allow bool, name string) error {
 			rule.spec, rule.firstArg = spec, []byte(name[bar+1:])
 		}
 	}
-	if rule.spec == nil && rule.category == 0 && !onlyInRedis(name) {
+	if rule.spec == nil && rule.category == 0 && !command.OnlyInRedis(name) {
 		return errUnknownCommand
 	}
 	s.commands = append(slices.DeleteFunc(s.commands, func(earlier commandRule) bool {
@@ -224,20 +224,6 @@ func (e *editor) addCommandRule(s *selector, allow bool, name string) error {
 	}), rule)
 	return nil
 }
-
-// onlyInRedis reports whether Redis has a command or category of a name that
-// Cairn lacks. A rule may name one, to no effect, so that Redis's ACL files load.
-func onlyInRedis(name string) bool {
-	parent, _, _ := strings.Cut(name, "|")
-	return slices.Contains(redisOnlyNames, parent)
-}
-
-// redisOnlyNames also has the commands of which Cairn lacks some subcommands.
-var redisOnlyNames = strings.Fields(`@bloom @cms @cuckoo @json @search @tdigest @timeseries @topk
-	debug hotkeys pfselftest trimslots
-	arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset
-	arnext arop arring arscan arseek arset
-	vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim`)
 
 // categoryNamed returns the category with a lower-case name, or zero.
 func categoryNamed(name string) command.Category {

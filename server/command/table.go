@@ -96,6 +96,9 @@ func (t *Table) Named(name string) *Spec {
 func (t *Table) Rename(name, to string) error {
 	name, to = strings.ToLower(name), strings.ToLower(to)
 	spec := t.byName[name]
+	if spec == nil && OnlyInRedis(name) {
+		return nil
+	}
 	if spec == nil {
 		return fmt.Errorf("there is no command %q to rename", name)
 	}

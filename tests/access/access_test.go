@@ -98,7 +98,7 @@ func TestRequestsAreSmallBeforeAuth(t *testing.T) {
 }
 
 func TestRenameCommand(t *testing.T) {
-	s, _ := startWithFile(t, "rename-command FLUSHALL \"\"\nrename-command get Fetch\nrename-command config secret")
+	s, _ := startWithFile(t, "rename-command FLUSHALL \"\"\nrename-command get Fetch\nrename-command config secret\nrename-command ARSET \"\"")
 	c := s.Connect(t)
 	c.Expect("nil", "FETCH", "k")
 	c.Expect(`["timeout" "0"]`, "SECRET", "GET", "timeout")
