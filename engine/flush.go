@@ -11,8 +11,12 @@ func (s *Store) flush(ctx context.Context) error {
 	return errors.Join(s.flushUntil(ctx.Done()), ctx.Err())
 }
 
-// noteFailure tells tryFlush that Pebble's background work has failed.
-func (s *Store) noteFailure() {
+// noteFailure tells tryFlush that Pebble's background work has failed. A stalled
+// write cannot be told, and would keep the store from ever closing.
+func (s *Store) noteFailure(cause error) {
+	if s.stalled.Load() && s.space.closing.Load() {
+		s.options.Fatal(errors.New(cause.Error())) // without its stack trace
+	}
 	select {
 	case s.failures <- struct{}{}:
 	default:

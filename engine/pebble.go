@@ -56,8 +56,10 @@ func (s *Store) pebbleOptions(fs vfs.FS) *pebble.Options {
 			BackgroundError: func(err error) {
 				s.log.Error("Storage work failed", "cause", err.Error()) // without its stack trace
 				s.strict.restDue.Store(true)
-				s.noteFailure()
+				s.noteFailure(err)
 			},
+			WriteStallBegin: func(pebble.WriteStallBeginInfo) { s.stalled.Store(true) },
+			WriteStallEnd:   func() { s.stalled.Store(false) },
 		},
 	}
 	// A flush makes one table, which an iterator keeps open from one search to the next.

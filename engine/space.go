@@ -19,6 +19,8 @@ const (
 	spaceRetry = 250 * time.Millisecond
 )
 
+var errClosing = errors.New("the store is closing")
+
 // spaceFS keeps a full disk from Pebble, which would exit on a failed write to
 // its log and spin on a failed flush. The reserve only stops Cairn itself from
 // filling the disk; this is for when another program does.
@@ -46,10 +48,14 @@ func newSpaceFS(disk vfs.FS, storeDir string, log *slog.Logger) *spaceFS {
 func (f *spaceFS) Unwrap() vfs.FS { return f.FS }
 
 func (f *spaceFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if !inDir(f, f.storeDir, name) {
-		return f.FS.Create(name, category) // a backup had better fail
+	if inDir(f, f.storeDir, name) {
+		return f.open(category, func() (vfs.File, error) { return f.FS.Create(name, category) })
 	}
-	return f.open(category, func() (vfs.File, error) { return f.FS.Create(name, category) })
+	// A backup had better fail than wait for room, or hold up a shutdown.
+	if f.closing.Load() {
+		return nil, errClosing
+	}
+	return f.FS.Create(name, category)
 }
 
 func (f *spaceFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {

@@ -68,6 +68,7 @@ type Store struct {
 	stats       Stats
 
 	failures   chan struct{} // holds one once Pebble's background work has failed
+	stalled    atomic.Bool   // Pebble has stopped all writes until that work catches up
 	stop       context.CancelFunc
 	background sync.WaitGroup
 }
@@ -179,9 +180,14 @@ func (s *Store) every(ctx context.Context, interval time.Duration, what string, 
 	})
 }
 
+// Hurry is for a shutdown that work on the store holds up. From now on a backup
+// fails, and a write that would wait for a full or failing disk stops the
+// process, which loses nothing that was acknowledged.
+func (s *Store) Hurry() { s.space.closing.Store(true) }
+
 // Close closes the store. Every transaction must have ended.
 func (s *Store) Close() error {
-	s.space.closing.Store(true)
+	s.Hurry()
 	s.stop()
 	s.background.Wait()
 	s.syncer.stop()

@@ -121,7 +121,7 @@ func refuse(conn net.Conn, cause error) {
 	_ = conn.Close()
 }
 
-// shutdownGrace is how long clients have to take their last replies.
+// shutdownGrace is how long clients have to finish, and take their last replies.
 const shutdownGrace = 2 * time.Second
 
 // dismissClients lets each client finish the batch that it is running, and
@@ -132,6 +132,7 @@ func (s *Server) dismissClients() {
 		c.Dismiss()
 	}
 	impatient := time.AfterFunc(shutdownGrace, func() {
+		s.store.Hurry()
 		for _, c := range clients {
 			c.Kill()
 		}
