@@ -15,21 +15,26 @@ func (s *Store) Backup(dir string) error {
 	s.backingUp.RLock()
 	defer s.backingUp.RUnlock()
 	disk, partial := s.options.FS, dir+".partial"
+	parent := disk.PathDir(dir)
 	if _, err := disk.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
 		return errors.Join(fmt.Errorf("%s exists already", dir), err)
 	}
-	if err := errors.Join(s.CheckSpace(), disk.MkdirAll(disk.PathDir(dir), 0o700), disk.RemoveAll(partial)); err != nil {
+	if err := errors.Join(s.CheckSpace(), disk.RemoveAll(partial)); err != nil {
 		return err
 	}
-	err := s.db.Checkpoint(partial, pebble.WithFlushedWAL())
+	_, absent := disk.Stat(parent)
+	err := s.db.Checkpoint(partial, pebble.WithFlushedWAL()) // which makes the parents, durably
 	if err == nil {
 		err = writeFormat(disk, partial)
 	}
 	if err == nil {
 		err = disk.Rename(partial, dir)
 	}
-	if err != nil {
-		return errors.Join(err, disk.RemoveAll(partial))
+	if err == nil {
+		return syncDir(disk, parent)
 	}
-	return syncDir(disk, disk.PathDir(dir))
+	if err = errors.Join(err, disk.RemoveAll(partial)); absent != nil {
+		_ = disk.Remove(parent) // if it was made, it would pass for a backup
+	}
+	return err
 }

@@ -121,3 +121,29 @@ func TestBackupOnAFullDiskFailsAndSparesTheBallast(t *testing.T) {
 	}
 	must(t, s.Close())
 }
+
+func TestBackupOutlastsAPowerCut(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	s := openSmall(t, disk)
+	must(t, s.Backup("backups/name/data"))
+	if held, err := holdsStore(disk.CrashClone(vfs.CrashCloneCfg{}), "backups/name/data"); !held {
+		t.Errorf("the backup is gone: %v", err)
+	}
+	must(t, s.Close())
+}
+
+func TestBackupThatIsRefusedOrCutShortLeavesNothing(t *testing.T) {
+	for name, hinder := range map[string]func(*Store){
+		"full disk": func(s *Store) { s.pressure.full.Store(true) },
+		"shutdown":  (*Store).Hurry,
+	} {
+		disk := vfs.NewMem()
+		s := openSmall(t, disk)
+		hinder(s)
+		err := s.Backup("backups/name/data")
+		if left, _ := disk.List("backups"); err == nil || len(left) > 0 {
+			t.Errorf("%s: the backup gave %v, and left %q", name, err, left)
+		}
+		must(t, s.Close())
+	}
+}
