@@ -147,3 +147,15 @@ func TestBackupThatIsRefusedOrCutShortLeavesNothing(t *testing.T) {
 		must(t, s.Close())
 	}
 }
+
+func TestLoadLeavesNoCountsOfAnEmptyDatabase(t *testing.T) {
+	s := openSmall(t, vfs.NewMem())
+	swap(t, s, "key", "value")
+	swap(t, s, "key", "")
+	l := loadKey(t, s, 0)
+	must(t, errors.Join(l.Publish(func(*Txn) error { return nil }), l.Close(), s.Reclaim(t.Context())))
+	if counts, err := readCounts(s.db); len(counts) != 1 || err != nil {
+		t.Errorf("the stored counts are %v: %v", counts, err)
+	}
+	must(t, s.Close())
+}

@@ -179,6 +179,8 @@ func (l *Loader) Publish(also func(*Txn) error) error {
 	ticket, err := l.store.Update(Alone, nil, func(t *Txn) error {
 		t.Flush(AllDBs)
 		for db, loaded := range l.databases {
+			// Flush leaves an empty database its generation, which may have counts of zero.
+			t.writeBlind(encoding.PrefixCounts.Append(nil, t.databases[db].generation), nil, false)
 			in := &database{generation: loaded.generation}
 			t.assign(db, in)
 			t.countsOf(in).Add(loaded.counts)
@@ -198,6 +200,14 @@ func (l *Loader) Publish(also func(*Txn) error) error {
 
 func (l *Loader) ingest() error {
 	tables := newTableWriter(l.store)
+	add := func(key, value []byte) error {
+		if l.added++; l.added%loadStep == 0 {
+			if err := l.proceed(); err != nil {
+				return err
+			}
+		}
+		return tables.add(key, value)
+	}
 	var last []byte
 	err := l.records.Drain(func(key, record []byte) error {
 		if string(key) == string(last) {
@@ -206,16 +216,11 @@ func (l *Loader) ingest() error {
 		if last = append(last[:0], key...); len(record) == 0 {
 			return nil
 		}
-		if l.added++; l.added%loadStep == 0 {
-			if err := l.proceed(); err != nil {
-				return err
-			}
-		}
-		return tables.add(key, record)
+		return add(key, record)
 	})
 	// Deadline entries sort before records, so they start a table of their own.
 	if err = cmp.Or(err, tables.endTable()); err == nil {
-		err = l.deadlines.Drain(tables.add)
+		err = l.deadlines.Drain(add)
 	}
 	if err = cmp.Or(err, tables.finish()); err != nil {
 		return err
