@@ -54,6 +54,10 @@ func (r *Replica) attempt(s *source) (fatal bool, err error) {
 		return true, err
 	}
 	s.update(func(st *status) { st.phase, st.id, st.offset = connecting, from.id, from.offset })
+	// A copy that finds no room stops the link, or the source would make them without end.
+	if err := r.Store.CheckSpace(); err != nil {
+		return false, err
+	}
 
 	ctx, hangUp := context.WithCancel(s.ctx)
 	var helpers sync.WaitGroup
@@ -83,7 +87,7 @@ func (r *Replica) attempt(s *source) (fatal bool, err error) {
 	r.Log.Info("applying the source's commands", "source", s.address, "offset", at.offset, "new_copy", full)
 	s.update(func(st *status) { *st = status{phase: streaming, link: l, id: at.id, offset: at.offset} })
 	err = r.stream(s, l, at, acks)
-	return !errors.Is(err, errLinkLost) && !errors.Is(err, engine.ErrDiskFull), err
+	return !errors.Is(err, errLinkLost) && !errors.Is(err, engine.ErrDiskFull) && !errors.Is(err, engine.ErrNoSpace), err
 }
 
 func (r *Replica) storedPosition() (p position, err error) {

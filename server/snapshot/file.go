@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,18 +25,32 @@ const (
 // exportFile writes one piece while the next is being encoded. It stops an export
 // that is no longer wanted, or that would take the disk space which the store needs.
 type exportFile struct {
-	ctx   context.Context
-	store *engine.Store
-	file  *os.File
+	ctx       context.Context
+	store     *engine.Store
+	file      *os.File
+	elsewhere bool // than on the store's filesystem
 
 	writing, syncing errgroup.Group
 	piece            []byte
 	unsynced         int
 }
 
+func newExportFile(ctx context.Context, store *engine.Store, file *os.File) *exportFile {
+	var own, stores syscall.Stat_t
+	err := errors.Join(syscall.Fstat(int(file.Fd()), &own), syscall.Stat(store.Dir(), &stores))
+	return &exportFile{ctx: ctx, store: store, file: file, elsewhere: err == nil && own.Dev != stores.Dev}
+}
+
+func (f *exportFile) checkSpace() error {
+	if f.elsewhere {
+		return nil
+	}
+	return f.store.CheckSpace()
+}
+
 // WriteAt may report an error only at a later call, or at wait.
 func (f *exportFile) WriteAt(p []byte, offset int64) (int, error) {
-	if err := errors.Join(f.writing.Wait(), f.ctx.Err(), f.store.CheckSpace()); err != nil {
+	if err := errors.Join(f.writing.Wait(), f.ctx.Err(), f.checkSpace()); err != nil {
 		return 0, err
 	}
 	if f.unsynced += len(p); f.unsynced > syncBytes {

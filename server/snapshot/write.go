@@ -50,7 +50,7 @@ func (e Export) ToFile(ctx context.Context, path string) (rdb.Version, error) {
 }
 
 func (e Export) write(ctx context.Context, file *os.File) (_ rdb.Version, err error) {
-	out := &exportFile{ctx: ctx, store: e.Store, file: file}
+	out := newExportFile(ctx, e.Store, file)
 	defer func() { err = cmp.Or(err, out.wait()) }()
 	w := rdb.NewWriter(out, e.Limit)
 	err = e.Store.View(func(txn *engine.Txn) error {
