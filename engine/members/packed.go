@@ -37,6 +37,15 @@ func (m *Map) PlaceInOrder(e *Entry, compare func(a, b []byte) int) {
 	}
 }
 
+// Sort puts a packed map in the order of its names.
+func (m *Map) Sort(compare func(a, b []byte) int) {
+	entries := slices.SortedFunc(packedEntries(m.packed), func(a, b Entry) int { return compare(a.Name, b.Name) })
+	m.packed = m.txn().Alloc(len(m.packed))
+	for _, e := range entries {
+		m.packed = append(m.packed, m.pack(&e)...)
+	}
+}
+
 func packedEntries(packed []byte) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		var e Entry

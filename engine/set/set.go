@@ -95,10 +95,17 @@ func (s *Set) Save() {
 	case s.Len() == 0:
 		s.clear()
 	default:
-		s.members.Tidy()
+		s.tidy()
 		body := append(s.value.Txn().Alloc(1+s.members.MaxStateBytes()), byte(s.guise))
 		s.value.Adopt(s.members.AppendState(body))
 		s.changed = false
+	}
+}
+
+func (s *Set) tidy() {
+	inRows := !s.members.Packed()
+	if s.members.Tidy(); inRows && s.members.Packed() && s.guise == intset {
+		s.members.Sort(compareIntegers)
 	}
 }
 

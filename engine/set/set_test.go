@@ -47,6 +47,26 @@ func TestIntegersStayInOrder(t *testing.T) {
 	})
 }
 
+func TestIntegersRegainTheirOrderWhenPackedAgain(t *testing.T) {
+	store, limits := enginetest.Open(t), engine.DefaultLimits()
+	limits.SetIntEntries = 10_000
+	store.SetLimits(limits)
+	store.Do(func(txn *engine.Txn) {
+		s := Collect(txn, multiples(1, limits.SetIntEntries, 1))
+		for i := 10; i < limits.SetIntEntries; i++ {
+			s.Remove(fmt.Append(nil, i))
+		}
+		s.Save()
+		var got []byte
+		for name := range s.All() {
+			got = append(got, name...)
+		}
+		if string(got) != "0123456789" {
+			t.Errorf("the members are in the order %s", got)
+		}
+	})
+}
+
 func TestAlgebra(t *testing.T) {
 	// The widest members make results that spill to disk before they are published.
 	for _, size := range []struct{ limit, width int }{{60, 1}, {3000, 1}, {3000, 4000}} {
