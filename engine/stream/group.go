@@ -147,11 +147,14 @@ func (s *Stream) CreateGroup(name []byte) *Group {
 // still closes it, and saves the stream.
 func (g *Group) Destroy() {
 	s := g.stream
+	size := g.ConsumerLen() + g.PendingLen()
+	edit := s.v.BulkEdit(size, max(size, s.Len()))
 	for c := range g.Consumers() {
 		s.v.DeleteRow(g.nameKey(c.number))
+		edit.Step()
 	}
 	for _, t := range g.trees() {
-		(*t).DeleteRange(0, (*t).Len())
+		deleteFirst(*t, (*t).Len(), edit)
 	}
 	s.v.DeleteRow(g.rowKey(tagGroup))
 	directory := s.openDirectory()

@@ -158,7 +158,8 @@ func (l *Ledger) Record(r Receipt) {
 
 // Clear drops every receipt.
 func (l *Ledger) Clear() {
-	l.index.DeleteRange(0, l.index.Len())
+	s := l.stream
+	deleteFirst(l.index, l.index.Len(), s.v.BulkEdit(l.Len(), max(l.Len(), s.Len())))
 	l.producers = 0
 }
 

@@ -140,6 +140,66 @@ func TestHugeTrimKeepsGroups(t *testing.T) {
 	})
 }
 
+func TestAckedTrimSparesWhatAnyGroupHasPending(t *testing.T) {
+	const entries = 3 * stepEntries
+	store, random := enginetest.Open(t), rand.New(rand.NewPCG(5, 6))
+	edit(store, func(s *Stream, g *Group) {
+		add(s, entries)
+		other := s.CreateGroup([]byte("other"))
+		defer other.Close()
+		for _, g := range []*Group{g, other} {
+			for e := range join(g, "c").ReadNew(entries, false, enginetest.Start).Entries() {
+				if random.IntN(3) > 0 {
+					g.Ack(e.ID)
+				}
+			}
+			g.Save()
+		}
+		for range entries / 10 { // which leaves some pending
+			s.Delete(ID{Ms: random.Uint64N(entries)}, KeepRefs)
+		}
+	})
+	for _, bound := range []ID{{Ms: 2}, {Ms: 9}, {Ms: 300}, {Ms: entries - 5}} {
+		edit(store, func(s *Stream, _ *Group) {
+			var want, got []ID
+			for e := range s.All().Entries() {
+				if !e.ID.Less(bound) || s.referenced(e.ID) {
+					want = append(want, e.ID)
+				}
+			}
+			s.Trim(Trim{ByID: true, MinID: bound, Refs: OnlyAcked})
+			for e := range s.All().Entries() {
+				got = append(got, e.ID)
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("a trim up to %v left %d entries, want %d", bound, len(got), len(want))
+			}
+		})
+	}
+}
+
+func TestHugeGroupGoesInBoundedMemory(t *testing.T) {
+	const consumers = 80_000
+	store, name := enginetest.Open(t), []byte("huge")
+	edit(store, func(s *Stream, _ *Group) {
+		add(s, 1000)
+		g := s.CreateGroup(name)
+		defer g.Close()
+		for i := range consumers {
+			join(g, fmt.Sprint(i)).ReadNew(1, false, enginetest.Start)
+		}
+		g.Save()
+	})
+	edit(store, func(s *Stream, _ *Group) {
+		g := s.Group(name)
+		defer g.Close()
+		g.Destroy()
+		if held := s.v.Txn().HeldBytes(); held > 8<<20 {
+			t.Errorf("the transaction holds %d bytes", held)
+		}
+	})
+}
+
 func TestReceiptsExpire(t *testing.T) {
 	const producers, each = 30, 40
 	store := enginetest.Open(t)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"cairn/encoding"
+	"cairn/engine"
 	"cairn/engine/tree"
 )
 
@@ -156,8 +157,14 @@ func (s *Stream) removeOldest(n int) {
 		s.rebuild(n)
 		return
 	}
-	for edit := s.v.BulkEdit(n, s.Len()); n > 0; n -= stepEntries {
-		s.remove(0, min(n, stepEntries))
+	deleteFirst(s.entries, n, s.v.BulkEdit(n, s.Len()))
+	s.noteRemoval(0)
+}
+
+// deleteFirst drops the first n entries of a tree, in steps of an edit.
+func deleteFirst(t *tree.Tree, n int, edit engine.BulkEdit) {
+	for ; n > 0; n -= stepEntries {
+		t.DeleteRange(0, min(n, stepEntries))
 		edit.Step()
 	}
 }
@@ -210,7 +217,8 @@ func (s *Stream) trimAcked(t Trim, most int) (removed int) {
 			readByAll = g.LastID
 		}
 	}
-	edit := s.v.BulkEdit(min(most, cmp.Or(t.Limit, most)), s.Len())
+	most = min(most, cmp.Or(t.Limit, most))
+	edit, acked := s.v.BulkEdit(most, s.Len()), ackedAhead{stream: s}
 	for rank := 0; rank < s.Len(); {
 		size := s.nodeLen(rank)
 		if t.Limit > 0 && removed+size > t.Limit {
@@ -222,7 +230,7 @@ func (s *Stream) trimAcked(t Trim, most int) (removed int) {
 			switch {
 			case readByAll.Less(id), t.ByID && !id.Less(t.MinID), !t.ByID && s.Len() <= t.MaxLen:
 				return removed
-			case s.referenced(id):
+			case !acked.has(id, most-removed+rank):
 				rank++
 			default:
 				s.remove(rank, rank+1)
