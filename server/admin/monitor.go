@@ -96,7 +96,7 @@ func (m *monitor) show(c *command.Call) {
 	}
 	c.AfterCommit(func(ticket engine.Ticket) {
 		for _, watcher := range m.others(nil) {
-			watcher.Push(line, ticket)
+			watcher.PushWhile(client.Monitor, line, ticket)
 		}
 	})
 }
