@@ -98,8 +98,12 @@ func (a *Admin) unblock(c *command.Call) error {
 	if len(c.Args) > 4 {
 		return c.SubcommandError()
 	}
-	withError := len(c.Args) == 4 && command.Is(c.Args[3], "error")
-	if len(c.Args) == 4 && !withError && !command.Is(c.Args[3], "timeout") {
+	cause := dispatch.ErrTimedOut
+	switch {
+	case len(c.Args) == 3 || command.Is(c.Args[3], "timeout"):
+	case command.Is(c.Args[3], "error"):
+		cause = command.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
+	default:
 		return command.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 	}
 	id, err := command.Int(c.Args[2])
@@ -107,7 +111,7 @@ func (a *Admin) unblock(c *command.Call) error {
 		return err
 	}
 	target := a.Clients.Find(id)
-	c.Reply.Flag(target != nil && dispatch.Unblock(target, withError))
+	c.Reply.Flag(target != nil && interrupt(target, cause))
 	return nil
 }
 

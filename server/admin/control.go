@@ -2,7 +2,6 @@ package admin
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"cairn/server/client"
@@ -72,44 +71,4 @@ func (a *Admin) waitCommands() []command.Spec {
 		{Name: "wait", Arity: 3, Flags: flags, Categories: command.CatConnection, Run: wait, Summary: "Waits for replicas, of which Cairn has none."},
 		{Name: "waitaof", Arity: 4, Flags: flags, Categories: command.CatConnection, Run: a.waitForDisk, Summary: "Waits until earlier writes are on disk."},
 	}
-}
-
-func wait(c *command.Call) error {
-	replicas, err := command.Int(c.Args[1])
-	if err == nil {
-		err = waitForReplicas(c, replicas, c.Args[2])
-	}
-	c.Reply.Int(0)
-	return err
-}
-
-func (a *Admin) waitForDisk(c *command.Call) error {
-	if _, err := command.IntBetween(c.Args[1], 0, 1); err != nil {
-		return err
-	}
-	replicas, err := command.IntAtLeast(c.Args[2], 0, command.ErrNotPositive)
-	if err == nil {
-		err = waitForReplicas(c, replicas, c.Args[3])
-	}
-	if err == nil {
-		err = a.Store.Sync()
-	}
-	c.Reply.Array(2)
-	c.Reply.Int(1)
-	c.Reply.Int(0)
-	return err
-}
-
-// waitForReplicas waits out the timeout if any are asked for, as Redis would.
-func waitForReplicas(c *command.Call, replicas int64, timeout []byte) error {
-	deadline, err := command.MillisTimeout(timeout, time.Now().UnixMilli())
-	if err != nil || replicas <= 0 || c.Origin != command.FromClient {
-		return err
-	}
-	left, over := time.Duration(math.MaxInt64), make(chan struct{})
-	if deadline != 0 {
-		left = time.Until(time.UnixMilli(deadline))
-	}
-	defer time.AfterFunc(left, func() { close(over) }).Stop()
-	return c.Pause(over)
 }

@@ -35,12 +35,10 @@ type waiter struct {
 	interrupt atomic.Pointer[error]
 }
 
-var (
-	blockedOn = client.NewSlot[waiter]()
+var blockedOn = client.NewSlot[waiter]()
 
-	errTimedOut  = errors.New("timed out")
-	errUnblocked = command.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
-)
+// ErrTimedOut, as the cause of an interruption, gives the reply of a timeout.
+var ErrTimedOut = errors.New("timed out")
 
 // Block implements [command.Host].
 func (s *session) Block(wait *command.Wait) {
@@ -186,7 +184,7 @@ func (s *session) wait() {
 		case interrupt != nil:
 			s.retry(w, giveUp(*interrupt))
 		case w.Deadline != 0 && time.Now().UnixMilli() >= w.Deadline:
-			s.retry(w, giveUp(errTimedOut))
+			s.retry(w, giveUp(ErrTimedOut))
 		default:
 			s.retry(w, s.admitted(w.retryIfTyped))
 		}
@@ -205,7 +203,7 @@ func (w *waiter) retryIfTyped(c *command.Call) (bool, error) {
 
 func giveUp(cause error) func(*command.Call) (bool, error) {
 	return func(c *command.Call) (bool, error) {
-		if errors.Is(cause, errTimedOut) {
+		if errors.Is(cause, ErrTimedOut) {
 			c.Reply.NullArray()
 			return true, nil
 		}
@@ -246,15 +244,6 @@ func (d *Dispatcher) nudgeWaiters(journal []engine.Change) {
 		w.nudged.Store(true)
 		w.client.Wake()
 	})
-}
-
-// Unblock ends a client's blocking command, as if by timeout or else with an
-// error, and reports whether it was in one.
-func Unblock(c *client.Client, withError bool) bool {
-	if withError {
-		return Interrupt(c, errUnblocked)
-	}
-	return Interrupt(c, errTimedOut)
 }
 
 // Interrupt ends a client's blocking command with an error, and reports whether
