@@ -40,7 +40,7 @@ func TestDifferential(t *testing.T) {
 			for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 				t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 					t.Parallel()
-					newRun(t, seed, mix, oracle, subject).play()
+					newRun(t, seed, *commandCount, mix, oracle, subject).play()
 				})
 			}
 		})
@@ -58,33 +58,37 @@ type run struct {
 	*generator
 	t             *testing.T
 	seed          uint64
+	length        int // in commands
 	redis, cairn  *side
 	history       []command
 	sent, refused int
 }
 
-func newRun(t *testing.T, seed uint64, mix []*family, oracle, subject servers.Program) *run {
+func newRun(t *testing.T, seed uint64, length int, mix []*family, oracle, subject servers.Program) *run {
 	if seed&2 != 0 {
 		oracle, subject = oracle.With(lowLimits...), subject.With(lowLimits...)
 	}
 	protocol := 2 + int(seed&1)
 	return &run{
 		generator: &generator{Rand: rand.New(rand.NewPCG(seed, 0)), mix: mix},
-		t:         t, seed: seed,
+		t:         t, seed: seed, length: length,
 		redis: newSide(t, oracle, protocol), cairn: newSide(t, subject, protocol),
 	}
 }
 
 func (r *run) play() {
-	r.playUntil(*commandCount / 2)
+	r.playUntil(r.length / 2)
 	r.compareData()
 	// Redis only reconnects: loading its own dump changes encodings, and with them replies such as -0.
 	r.redis.connect()
 	r.cairn.restart()
 	r.history = append(r.history, command{args: []string{"(restart)"}})
 	r.compareData()
-	r.playUntil(*commandCount)
+	r.playUntil(r.length)
 	r.compareData()
+	if !*selfCheck {
+		r.cairn.audit()
+	}
 	if r.refused > r.sent*2/3 {
 		r.t.Errorf("%d of %d commands were errors, so the run shows little", r.refused, r.sent)
 	}
@@ -169,6 +173,6 @@ func (r *run) fail(what string, want, got any) {
 	for _, c := range r.history[max(0, len(r.history)-*trail):] {
 		fmt.Fprintf(&report, "  %.300s\n", c)
 	}
-	r.t.Fatalf("after these commands:\n%s%s\n  Redis: %.1500s\n  Cairn: %.1500s\nrepeat with: -run '%s' -seed %d -seeds 1 -commands %d -ways %s",
-		&report, what, fmt.Sprint(want), fmt.Sprint(got), r.t.Name(), r.seed, *commandCount, *ways)
+	r.t.Fatalf("after these commands:\n%s%s\n  Redis: %.1500s\n  Cairn: %.1500s\nrepeat with: -run '%s' -seed %d -seeds 1 -commands %d -large-commands %d -ways %s",
+		&report, what, fmt.Sprint(want), fmt.Sprint(got), r.t.Name(), r.seed, *commandCount, *largeCount, *ways)
 }
