@@ -40,6 +40,16 @@ func (v *Value) Replace(with *Value) {
 	v.record.ID = with.record.ID
 }
 
+// HasSpace reports whether the disk takes new values. Work that is only meant to
+// save time must not make one otherwise, or it would fail a command that deletes.
+func (t *Txn) HasSpace() bool { return t.store.CheckSpace() == nil }
+
+// MayRebuild reports whether a command may remove so many elements by copying the
+// rest. A full disk takes only a small copy, so that is tried as a last resort.
+func (t *Txn) MayRebuild(removed int) bool {
+	return t.HasSpace() || int64(removed)*rowOverheadBytes > t.store.budget.TxnBytes/4
+}
+
 // BulkEdit lets one command edit more of a value than a transaction can hold.
 //
 // Changes to published rows wait in memory for the commit, while rows under an
@@ -58,7 +68,7 @@ func (v *Value) BulkEdit(edited, total int) BulkEdit {
 	const realShare = 4 // one element in so many
 	budget, held := &v.txn.store.budget, v.txn.heldBytes
 	room := (budget.TxnBytes - held) / 4 * 3
-	if edited >= total/realShare {
+	if edited >= total/realShare && v.txn.HasSpace() {
 		room = min(room, budget.HeapBytes/4, budget.TxnBytes/4)
 	}
 	return BulkEdit{v, held + room}

@@ -214,7 +214,7 @@ const maxHidden, keptPerHidden = 32, 4
 // smaller, what goes or what stays.
 func (l *List) Keep(from, to int) {
 	kept := to - from
-	if doomed := l.Len() - kept; doomed > max(kept, stepItems) {
+	if doomed := l.Len() - kept; doomed > max(kept, stepItems) && l.v.Txn().MayRebuild(doomed) {
 		l.rebuild(from, kept)
 		return
 	}

@@ -31,7 +31,8 @@ const (
 // new rows. Moving one costs it about as much as copying cost rows. The answer
 // keeps a renewal to a fraction of the work of the removals before it.
 func (t *Table) Worn(count, bytes, cost int) bool {
-	return count*cost <= maxRenewedRows && bytes <= maxRenewedBytes && t.removed > cost*(256+4*count+bytes/256)
+	return count*cost <= maxRenewedRows && bytes <= maxRenewedBytes && t.removed > cost*(256+4*count+bytes/256) &&
+		t.Value.Txn().HasSpace()
 }
 
 // renew moves every row of the value to where there are no tombstones.

@@ -153,7 +153,7 @@ func (s *Stream) removeOldest(n int) {
 	// The other rows are copied too, and their size is not known, so rebuilding
 	// has to promise a wide gain.
 	const rebuildGain = 16
-	if n > rebuildGain*max(s.Len()-n, stepEntries) {
+	if n > rebuildGain*max(s.Len()-n, stepEntries) && s.v.Txn().MayRebuild(n) {
 		s.rebuild(n)
 		return
 	}

@@ -159,7 +159,7 @@ func (s *Set) RemoveRange(span Span) {
 		return
 	case !s.large:
 		s.order.DeleteRange(span.From, span.To)
-	case span.Len() > copyCost*(s.Len()-span.Len()):
+	case span.Len() > copyCost*(s.Len()-span.Len()) && s.Txn().MayRebuild(span.Len()):
 		s.rebuildWithout(span)
 	default:
 		edit := s.value.BulkEdit(span.Len(), s.Len())

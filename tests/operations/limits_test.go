@@ -128,6 +128,22 @@ func TestDiskReserve(t *testing.T) {
 	expectWritesToResume(t, c)
 }
 
+// With room, each of these would copy what is left of its value.
+func TestLargeRemovalsOnAFullDisk(t *testing.T) {
+	c := servers.Cairn(t).With("--maxmemory", "32mb").Run(t).Connect(t)
+	c.Expect("nil", "EVAL", `local long = string.rep('x', 1000)
+		for i = 1, 70000 do redis.call('XADD', 'stream', '*', 'f', i > 69000 and long or '') end
+		for i = 1, 7000 do redis.call('RPUSH', 'list', long) redis.call('ZADD', 'zset', i, i .. long) end
+		for i = 1, 30000 do redis.call('SADD', 'set', i) redis.call('RPUSH', 'pairs', 'a', long) end`, "0")
+	c.Call("CONFIG", "SET", "disk-reserve", "1000000gb")
+	servers.Eventually(t, "the disk counts as full", func() bool { return c.Figure("disk_full") == 1 })
+	c.Expect("69000", "XTRIM", "stream", "MAXLEN", "1000")
+	c.Expect("+OK", "LTRIM", "list", "0", "999")
+	c.Expect("6000", "ZREMRANGEBYRANK", "zset", "0", "5999")
+	c.Expect("30000", "LREM", "pairs", "0", "a")
+	c.Expect("nil", "EVAL", "for i = 1, 25000 do redis.call('SREM', 'set', i) end", "0")
+}
+
 func expectDiskFull(t *testing.T, refusal string) {
 	t.Helper()
 	if !strings.Contains(refusal, "the disk is") {
