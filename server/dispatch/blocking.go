@@ -37,7 +37,7 @@ type waiter struct {
 
 var blockedOn = client.NewSlot[waiter]()
 
-// ErrTimedOut, as the cause of an interruption, gives the reply of a timeout.
+// ErrTimedOut is the cause of an interruption that is answered like a timeout.
 var ErrTimedOut = errors.New("timed out")
 
 // Block implements [command.Host].
