@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -44,7 +45,10 @@ func TestDamageMetByColdReads(t *testing.T) {
 					t.Error("no read met the damage")
 				}
 				r.rewrite(slices.Clone)
-				r.expectAll(reads, 2*reads)
+				servers.Eventually(t, "the mended files are read", func() bool {
+					time.Sleep(250 * time.Millisecond) // the server keeps what it has read ahead for as long as that is in use
+					return r.countFailures(reads, 2*reads) == 0
+				})
 			})
 		}
 	}

@@ -131,10 +131,15 @@ func TestDiskReserve(t *testing.T) {
 // With room, each of these would copy what is left of its value.
 func TestLargeRemovalsOnAFullDisk(t *testing.T) {
 	c := servers.Cairn(t).With("--maxmemory", "32mb").Run(t).Connect(t)
-	c.Expect("nil", "EVAL", `local long = string.rep('x', 1000)
-		for i = 1, 70000 do redis.call('XADD', 'stream', '*', 'f', i > 69000 and long or '') end
-		for i = 1, 7000 do redis.call('RPUSH', 'list', long) redis.call('ZADD', 'zset', i, i .. long) end
-		for i = 1, 30000 do redis.call('SADD', 'set', i) redis.call('RPUSH', 'pairs', 'a', long) end`, "0")
+	for _, fill := range []string{ // one at a time, so that no reply takes long
+		"for i = 1, 70000 do redis.call('XADD', 'stream', '*', 'f', i > 69000 and long or '') end",
+		"for i = 1, 7000 do redis.call('RPUSH', 'list', long) end",
+		"for i = 1, 7000 do redis.call('ZADD', 'zset', i, i .. long) end",
+		"for i = 1, 30000 do redis.call('SADD', 'set', i) end",
+		"for i = 1, 30000 do redis.call('RPUSH', 'pairs', 'a', long) end",
+	} {
+		c.Expect("nil", "EVAL", "local long = string.rep('x', 1000) "+fill, "0")
+	}
 	c.Call("CONFIG", "SET", "disk-reserve", "1000000gb")
 	servers.Eventually(t, "the disk counts as full", func() bool { return c.Figure("disk_full") == 1 })
 	c.Expect("69000", "XTRIM", "stream", "MAXLEN", "1000")
