@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -36,8 +37,9 @@ type exportFile struct {
 }
 
 func newExportFile(ctx context.Context, store *engine.Store, file *os.File) *exportFile {
+	// On overlayfs, a file may give the device of its layer, and only a directory that of the mount.
 	var own, stores syscall.Stat_t
-	err := errors.Join(syscall.Fstat(int(file.Fd()), &own), syscall.Stat(store.Dir(), &stores))
+	err := errors.Join(syscall.Stat(filepath.Dir(file.Name()), &own), syscall.Stat(store.Dir(), &stores))
 	return &exportFile{ctx: ctx, store: store, file: file, elsewhere: err == nil && own.Dev != stores.Dev}
 }
 

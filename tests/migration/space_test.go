@@ -36,7 +36,9 @@ func TestFullDiskCanBeExportedToAnother(t *testing.T) {
 		t.Skip("there is no second filesystem")
 	}
 	elsewhere, err := os.MkdirTemp("/dev/shm", "cairn-test-")
-	servers.Must(t, err)
+	if err != nil {
+		t.Skip("the second filesystem takes no files:", err)
+	}
 	defer os.RemoveAll(elsewhere)
 	run(t, servers.Cairn(t).Path, append(export, filepath.Join(elsewhere, "dump.rdb"))...)
 }
