@@ -36,14 +36,13 @@ func (c *Client) drain(timeout time.Duration) {
 	for c.Backlog() > ownBacklogBytes && !c.out.isClosed() {
 		var deadline time.Time
 		if timeout != 0 {
-			deadline = time.Now().Add(timeout)
+			deadline = c.lastActive().Add(timeout)
 		}
-		moved := c.BytesOut.Load() + c.BytesIn.Load()
 		switch err := c.Park(deadline, func() bool { return c.Backlog() <= ownBacklogBytes }); {
 		case errors.Is(err, io.EOF):
 			c.out.finish() // the peer has stopped sending, but may still read
 		case errors.Is(err, os.ErrDeadlineExceeded):
-			if moved == c.BytesOut.Load()+c.BytesIn.Load() {
+			if time.Since(c.lastActive()) >= timeout {
 				c.registry.drop(c, &c.registry.Stats.OutputDrops, "it stopped reading a large reply")
 			}
 		case err != nil:

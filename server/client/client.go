@@ -176,6 +176,8 @@ func (c *Client) Dismiss() {
 // Running or is parked, or [Client.Idle] would count from an earlier time.
 func (c *Client) Touch() { c.activeAt.Store(time.Now().UnixMilli()) }
 
+func (c *Client) lastActive() time.Time { return time.UnixMilli(c.activeAt.Load()) }
+
 // Idle returns how long the client has neither moved any bytes nor had a command
 // running. One that is parked is not running.
 func (c *Client) Idle(now time.Time) time.Duration {
@@ -184,7 +186,7 @@ func (c *Client) Idle(now time.Time) time.Duration {
 	if c.Has(Running) && !c.parked {
 		return 0
 	}
-	return now.Sub(time.UnixMilli(c.activeAt.Load()))
+	return now.Sub(c.lastActive())
 }
 
 // longAgo is a deadline that interrupts a read.

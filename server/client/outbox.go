@@ -272,12 +272,14 @@ func (o *outbox) write(queue []*segment, ticket engine.Ticket, skip int) {
 			o.mu.Lock()
 			o.discard(queue[i : i+1])
 			o.progress.Broadcast()
-			o.mu.Unlock()
+			small := o.size <= ownBacklogBytes
+			if o.mu.Unlock(); small {
+				c.Wake() // in case it is held back
+			}
 		}
 		o.mu.Lock()
 		queue, ticket = o.take()
 		o.mu.Unlock()
-		c.Wake()
 	}
 }
 

@@ -86,3 +86,35 @@ func TestPushForAStateThatHasEndedIsDropped(t *testing.T) {
 		}
 	})
 }
+
+func TestStallIsTimedFromTheLastProgress(t *testing.T) {
+	onPipe(t, Limits{}, func(t *testing.T, c *Client, peer net.Conn) {
+		for range 4 * ownBacklogBytes / segmentBytes {
+			c.Reply(make([]byte, segmentBytes), 0)
+		}
+		go func() { _ = c.Drain() }()
+		time.Sleep(10 * time.Second)
+		if _, err := io.CopyN(io.Discard, peer, 2*segmentBytes); err != nil {
+			t.Fatal(err)
+		}
+		if time.Sleep(stallTimeout - time.Second); c.Has(Closing) {
+			t.Error("the client was dropped early")
+		}
+		if time.Sleep(2 * time.Second); !c.Has(Closing) {
+			t.Error("the client is still there")
+		}
+	})
+}
+
+func TestDrainEndsOnceTheBacklogIsSmall(t *testing.T) {
+	onPipe(t, Limits{}, func(t *testing.T, c *Client, peer net.Conn) {
+		for range 2 * ownBacklogBytes / segmentBytes {
+			c.Reply(make([]byte, segmentBytes), 0)
+		}
+		go func() { _, _ = io.CopyN(io.Discard, peer, ownBacklogBytes) }()
+		start := time.Now()
+		if err := c.Drain(); err != nil || time.Since(start) != 0 {
+			t.Errorf("it ended after %v of simulated time, with the error %v", time.Since(start), err)
+		}
+	})
+}
