@@ -64,11 +64,3 @@ func (a *Admin) shutdown(c *command.Call) error {
 	a.Shutdown()
 	return nil
 }
-
-func (a *Admin) waitCommands() []command.Spec {
-	const flags = command.Blocking | pure
-	return []command.Spec{
-		{Name: "wait", Arity: 3, Flags: flags, Categories: command.CatConnection, Run: wait, Summary: "Waits for replicas, of which Cairn has none."},
-		{Name: "waitaof", Arity: 4, Flags: flags, Categories: command.CatConnection, Run: a.waitForDisk, Summary: "Waits until earlier writes are on disk."},
-	}
-}

@@ -13,6 +13,14 @@ import (
 // endWait ends a client's wait for replicas, while it is in one.
 var endWait = client.NewSlot[context.CancelCauseFunc]()
 
+func (a *Admin) waitCommands() []command.Spec {
+	const flags = command.Blocking | pure
+	return []command.Spec{
+		{Name: "wait", Arity: 3, Flags: flags, Categories: command.CatConnection, Run: wait, Summary: "Waits for replicas, of which Cairn has none."},
+		{Name: "waitaof", Arity: 4, Flags: flags, Categories: command.CatConnection, Run: a.waitForDisk, Summary: "Waits until earlier writes are on disk."},
+	}
+}
+
 func wait(c *command.Call) error {
 	replicas, err := command.Int(c.Args[1])
 	if err == nil {
