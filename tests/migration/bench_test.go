@@ -16,7 +16,7 @@ import (
 	"cairn/tests/internal/wire"
 )
 
-var benchKeys = flag.Int("keys", 5_000_000, "how many keys BenchmarkImport moves")
+var benchKeys = flag.Int("keys", 5_000_000, "how many keys BenchmarkImport and BenchmarkExport move")
 
 // BenchmarkImport moves keys with 100-byte values into Cairn from the RDB file
 // that Redis saved, and into Kvrocks from a file of SET commands.
@@ -26,14 +26,13 @@ func BenchmarkImport(b *testing.B) {
 	pipe(b, redis, commands)
 	redis.Connect(b).Call("SAVE")
 	redis.Kill()
-	report := func(b *testing.B) { b.ReportMetric(float64(*benchKeys*b.N)/b.Elapsed().Seconds(), "keys/s") }
 
 	b.Run("cairn", func(b *testing.B) {
 		servers.Cairn(b)
 		for b.Loop() {
 			b.ReportMetric(peakMiB(b, "import", "--maxmemory", "256mb", "--dir", b.TempDir(), dumpOf(redis)), "peak-MiB")
 		}
-		report(b)
+		reportKeyRate(b)
 	})
 	b.Run("kvrocks", func(b *testing.B) {
 		path, err := exec.LookPath("kvrocks")
@@ -46,8 +45,36 @@ func BenchmarkImport(b *testing.B) {
 			b.StartTimer()
 			pipe(b, kvrocks, commands)
 		}
-		report(b)
+		reportKeyRate(b)
 	})
+}
+
+// BenchmarkExport writes the keys of BenchmarkImport to an RDB file, from a
+// stopped Cairn and, with SAVE, from the memory of Redis.
+func BenchmarkExport(b *testing.B) {
+	redis := servers.LiveRedis(b).Run(b)
+	pipe(b, redis, writeCommands(b))
+	c := redis.Connect(b)
+	c.Call("SAVE")
+	dir := b.TempDir()
+	peakMiB(b, "import", "--dir", dir, dumpOf(redis))
+
+	b.Run("cairn", func(b *testing.B) {
+		for b.Loop() {
+			b.ReportMetric(peakMiB(b, "export", "--maxmemory", "256mb", "--dir", dir, filepath.Join(b.TempDir(), "out.rdb")), "peak-MiB")
+		}
+		reportKeyRate(b)
+	})
+	b.Run("redis", func(b *testing.B) {
+		for b.Loop() {
+			c.Call("SAVE")
+		}
+		reportKeyRate(b)
+	})
+}
+
+func reportKeyRate(b *testing.B) {
+	b.ReportMetric(float64(*benchKeys*b.N)/b.Elapsed().Seconds(), "keys/s")
 }
 
 func writeCommands(b *testing.B) (path string) {
