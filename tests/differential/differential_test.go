@@ -87,7 +87,7 @@ func (r *run) play() {
 	r.playUntil(r.length)
 	r.compareData()
 	if !*selfCheck {
-		r.cairn.audit()
+		r.cairn.server.StopAndAudit(r.t)
 	}
 	if r.refused > r.sent*2/3 {
 		r.t.Errorf("%d of %d commands were errors, so the run shows little", r.refused, r.sent)

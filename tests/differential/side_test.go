@@ -1,7 +1,6 @@
 package differential
 
 import (
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -40,14 +39,6 @@ func (s *side) connect() {
 func (s *side) restart() {
 	servers.Must(s.t, s.server.Restart())
 	s.connect()
-}
-
-// audit stops Cairn and checks its store, because no reply shows a row that was left behind.
-func (s *side) audit() {
-	servers.Must(s.t, s.server.Stop())
-	if output, err := exec.CommandContext(s.t.Context(), servers.Cairn(s.t).Path, "check", s.server.Dir).CombinedOutput(); err != nil {
-		s.t.Errorf("cairn check: %v\n%s", err, output)
-	}
 }
 
 func (s *side) pipeline(commands []command) []wire.Value {

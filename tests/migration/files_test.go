@@ -21,7 +21,7 @@ func TestFileInAndOut(t *testing.T) {
 		cairn := servers.Cairn(t)
 		s := startedOn(t, cairn, func(dir string) { run(t, cairn.Path, "import", "--dir", dir, dumpOf(source)) })
 		p.view.expect(t, s, want)
-		stopAndAudit(t, s)
+		s.StopAndAudit(t)
 
 		back := startedOn(t, program, func(dir string) {
 			args := []string{"export", "--dir", s.Dir, filepath.Join(dir, "dump.rdb")}
@@ -53,7 +53,7 @@ func TestAppendOnlyFilesOnFirstStart(t *testing.T) {
 
 			s := startedOn(t, servers.Cairn(t).With("--appendonly", "yes"), func(dir string) { servers.Must(t, os.CopyFS(dir, os.DirFS(source.Dir))) })
 			v.expect(t, s, want)
-			stopAndAudit(t, s)
+			s.StopAndAudit(t)
 		}
 	})
 }

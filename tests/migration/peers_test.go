@@ -114,13 +114,6 @@ func run(t *testing.T, program string, args ...string) string {
 	return string(output)
 }
 
-// stopAndAudit checks what no client can see, such as the deadline index.
-func stopAndAudit(t *testing.T, s *servers.Server) {
-	t.Helper()
-	servers.Must(t, s.Stop())
-	run(t, servers.Cairn(t).Path, "check", s.Dir)
-}
-
 // refused runs cairn, which has to fail and say each of the reasons.
 func refused(t *testing.T, args []string, reasons ...string) {
 	t.Helper()

@@ -58,7 +58,7 @@ func TestFollowAndCutOver(t *testing.T) {
 			r.Expect(readOnly, "SET", "k", "v")
 			r.Expect("+OK", "REPLICAOF", "NO", "ONE")
 			c.Call("FLUSHALL")
-			stopAndAudit(t, s)
+			s.StopAndAudit(t)
 			servers.Must(t, s.Launch())
 			v.expect(t, s, want)
 			s.Connect(t).Expect("+OK", "SET", "k", "v")

@@ -6,7 +6,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"os/exec"
 	"runtime"
 	"testing"
 	"time"
@@ -34,8 +33,7 @@ func TestResourcesStayLevel(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs /proc")
 	}
-	cairn := servers.Cairn(t)
-	server := cairn.With("--maxmemory", fmt.Sprint(*budgetMB*MiB), "--notify-keyspace-events", "KEA").Run(t)
+	server := servers.Cairn(t).With("--maxmemory", fmt.Sprint(*budgetMB*MiB), "--notify-keyspace-events", "KEA").Run(t)
 	c, dataMB := server.Connect(t), *ratio*float64(*budgetMB)
 	l := &load{slots: 1 + int(dataMB*MiB/slotBytes), lifetime: min(*duration/6, 10*time.Second)}
 	fill(t, server, l.slots)
@@ -63,12 +61,7 @@ func TestResourcesStayLevel(t *testing.T) {
 		return now.goroutines <= before.goroutines && now.descriptors <= before.descriptors
 	})
 
-	if err := server.Stop(); err != nil {
-		t.Fatal(err)
-	}
-	if output, err := exec.CommandContext(t.Context(), cairn.Path, "check", server.Dir).CombinedOutput(); err != nil {
-		t.Errorf("cairn check: %v\n%s", err, output)
-	}
+	server.StopAndAudit(t)
 }
 
 func fill(t *testing.T, server *servers.Server, slots int) {

@@ -2,6 +2,7 @@ package servers
 
 import (
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -111,6 +112,16 @@ func (c Client) Figure(field string) int64 {
 	n, err := strconv.ParseInt(text, 10, 64)
 	Must(c.tb, err)
 	return n
+}
+
+// StopAndAudit stops Cairn and runs cairn check on its store, which finds what no
+// client can see, such as a row that was left behind.
+func (s *Server) StopAndAudit(tb testing.TB) {
+	tb.Helper()
+	Must(tb, s.Stop())
+	if output, err := exec.CommandContext(tb.Context(), Cairn(tb).Path, "check", s.Dir).CombinedOutput(); err != nil {
+		tb.Fatalf("cairn check: %v\n%s", err, output)
+	}
 }
 
 // Must ends the test if err is not nil.
